@@ -1,0 +1,385 @@
+# GRI-Mech 3.0: G. P. Smith, D. M. Golden, M. Frenklach, N. W. Moriarty, B. Eiteneer, M. Goldenberg, C. T. Bowman,
+# R. K. Hanson, S. Song, W. C. Gardiner Jr., V. V. Lissianski and Z. Qin, http://combustion.berkeley.edu/gri-mech/
+# The numbers are those that Cantera distributes, in m, kmol, s and J/kmol. Written by toolchain/make_mechanisms.py.
+phases:
+- {name: gri30, thermo: ideal-gas, kinetics: gas, transport: mixture-averaged, state: {T: 300.0, P: 1 atm}}
+species:
+- {"name": "H2", "composition": {"H": 2.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[2.34433112, 0.00798052075, -1.9478151e-05, 2.01572094e-08, -7.37611761e-12, -917.935173, 0.683010238], [3.3372792, -4.94024731e-05, 4.99456778e-07, -1.79566394e-10, 2.00255376e-14, -950.158922, -3.20502331]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 2.9200000000000004, "well-depth": 38.0, "polarizability": 0.7900000000000001, "rotational-relaxation": 280.0}}
+- {"name": "H", "composition": {"H": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[2.5, 7.05332819e-13, -1.99591964e-15, 2.30081632e-18, -9.27732332e-22, 25473.6599, -0.446682853], [2.50000001, -2.30842973e-11, 1.61561948e-14, -4.73515235e-18, 4.98197357e-22, 25473.6599, -0.446682914]]}, "transport": {"model": "gas", "geometry": "atom", "diameter": 2.05, "well-depth": 145.0}}
+- {"name": "O", "composition": {"O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[3.1682671, -0.00327931884, 6.64306396e-06, -6.12806624e-09, 2.11265971e-12, 29122.2592, 2.05193346], [2.56942078, -8.59741137e-05, 4.19484589e-08, -1.00177799e-11, 1.22833691e-15, 29217.5791, 4.78433864]]}, "transport": {"model": "gas", "geometry": "atom", "diameter": 2.7500000000000004, "well-depth": 80.0}}
+- {"name": "O2", "composition": {"O": 2.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[3.78245636, -0.00299673416, 9.84730201e-06, -9.68129509e-09, 3.24372837e-12, -1063.94356, 3.65767573], [3.28253784, 0.00148308754, -7.57966669e-07, 2.09470555e-10, -2.16717794e-14, -1088.45772, 5.45323129]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 3.458, "well-depth": 107.4, "polarizability": 1.6, "rotational-relaxation": 3.8}}
+- {"name": "OH", "composition": {"H": 1.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[3.99201543, -0.00240131752, 4.61793841e-06, -3.88113333e-09, 1.3641147e-12, 3615.08056, -0.103925458], [3.09288767, 0.000548429716, 1.26505228e-07, -8.79461556e-11, 1.17412376e-14, 3858.657, 4.4766961]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 2.7500000000000004, "well-depth": 80.0}}
+- {"name": "H2O", "composition": {"H": 2.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[4.19864056, -0.0020364341, 6.52040211e-06, -5.48797062e-09, 1.77197817e-12, -30293.7267, -0.849032208], [3.03399249, 0.00217691804, -1.64072518e-07, -9.7041987e-11, 1.68200992e-14, -30004.2971, 4.9667701]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 2.6050000000000004, "well-depth": 572.4, "dipole": 1.8439999999999999, "rotational-relaxation": 4.0}}
+- {"name": "HO2", "composition": {"H": 1.0, "O": 2.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[4.30179801, -0.00474912051, 2.11582891e-05, -2.42763894e-08, 9.29225124e-12, 294.80804, 3.71666245], [4.0172109, 0.00223982013, -6.3365815e-07, 1.1424637e-10, -1.07908535e-14, 111.856713, 3.78510215]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.458, "well-depth": 107.4, "rotational-relaxation": 1.0}}
+- {"name": "H2O2", "composition": {"H": 2.0, "O": 2.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[4.27611269, -0.000542822417, 1.67335701e-05, -2.15770813e-08, 8.62454363e-12, -17702.5821, 3.43505074], [4.16500285, 0.00490831694, -1.90139225e-06, 3.71185986e-10, -2.87908305e-14, -17861.7877, 2.91615662]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.458, "well-depth": 107.4, "rotational-relaxation": 3.8}}
+- {"name": "C", "composition": {"C": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[2.55423955, -0.000321537724, 7.33792245e-07, -7.32234889e-10, 2.66521446e-13, 85443.8832, 4.53130848], [2.49266888, 4.79889284e-05, -7.2433502e-08, 3.74291029e-11, -4.87277893e-15, 85451.2953, 4.80150373]]}, "transport": {"model": "gas", "geometry": "atom", "diameter": 3.2980000000000005, "well-depth": 71.4}}
+- {"name": "CH", "composition": {"C": 1.0, "H": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[3.48981665, 0.000323835541, -1.68899065e-06, 3.16217327e-09, -1.40609067e-12, 70797.2934, 2.08401108], [2.87846473, 0.000970913681, 1.44445655e-07, -1.30687849e-10, 1.76079383e-14, 71012.4364, 5.48497999]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 2.7500000000000004, "well-depth": 80.0}}
+- {"name": "CH2", "composition": {"C": 1.0, "H": 2.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[3.76267867, 0.000968872143, 2.79489841e-06, -3.85091153e-09, 1.68741719e-12, 46004.0401, 1.56253185], [2.87410113, 0.00365639292, -1.40894597e-06, 2.60179549e-10, -1.87727567e-14, 46263.604, 6.17119324]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 3.8, "well-depth": 144.0}}
+- {"name": "CH2(S)", "composition": {"C": 1.0, "H": 2.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[4.19860411, -0.00236661419, 8.2329622e-06, -6.68815981e-09, 1.94314737e-12, 50496.8163, -0.769118967], [2.29203842, 0.00465588637, -2.01191947e-06, 4.17906e-10, -3.39716365e-14, 50925.9997, 8.62650169]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 3.8, "well-depth": 144.0}}
+- {"name": "CH3", "composition": {"C": 1.0, "H": 3.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[3.6735904, 0.00201095175, 5.73021856e-06, -6.87117425e-09, 2.54385734e-12, 16444.9988, 1.60456433], [2.28571772, 0.00723990037, -2.98714348e-06, 5.95684644e-10, -4.67154394e-14, 16775.5843, 8.48007179]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 3.8, "well-depth": 144.0}}
+- {"name": "CH4", "composition": {"C": 1.0, "H": 4.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[5.14987613, -0.0136709788, 4.91800599e-05, -4.84743026e-08, 1.66693956e-11, -10246.6476, -4.64130376], [0.074851495, 0.0133909467, -5.73285809e-06, 1.22292535e-09, -1.0181523e-13, -9468.34459, 18.437318]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.7460000000000004, "well-depth": 141.4, "polarizability": 2.6, "rotational-relaxation": 13.0}}
+- {"name": "CO", "composition": {"C": 1.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[3.57953347, -0.00061035368, 1.01681433e-06, 9.07005884e-10, -9.04424499e-13, -14344.086, 3.50840928], [2.71518561, 0.00206252743, -9.98825771e-07, 2.30053008e-10, -2.03647716e-14, -14151.8724, 7.81868772]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 3.65, "well-depth": 98.1, "polarizability": 1.9500000000000002, "rotational-relaxation": 1.8}}
+- {"name": "CO2", "composition": {"C": 1.0, "O": 2.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[2.35677352, 0.00898459677, -7.12356269e-06, 2.45919022e-09, -1.43699548e-13, -48371.9697, 9.90105222], [3.85746029, 0.00441437026, -2.21481404e-06, 5.23490188e-10, -4.72084164e-14, -48759.166, 2.27163806]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 3.763, "well-depth": 244.0, "polarizability": 2.6500000000000004, "rotational-relaxation": 2.1}}
+- {"name": "HCO", "composition": {"C": 1.0, "H": 1.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[4.22118584, -0.00324392532, 1.37799446e-05, -1.33144093e-08, 4.33768865e-12, 3839.56496, 3.39437243], [2.77217438, 0.00495695526, -2.48445613e-06, 5.89161778e-10, -5.33508711e-14, 4011.91815, 9.79834492]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.59, "well-depth": 498.00000000000006}}
+- {"name": "CH2O", "composition": {"C": 1.0, "H": 2.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[4.79372315, -0.00990833369, 3.73220008e-05, -3.79285261e-08, 1.31772652e-11, -14308.9567, 0.6028129], [1.76069008, 0.00920000082, -4.42258813e-06, 1.00641212e-09, -8.8385564e-14, -13995.8323, 13.656323]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.59, "well-depth": 498.00000000000006, "rotational-relaxation": 2.0}}
+- {"name": "CH2OH", "composition": {"C": 1.0, "H": 3.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[3.86388918, 0.00559672304, 5.93271791e-06, -1.04532012e-08, 4.36967278e-12, -3193.91367, 5.47302243], [3.69266569, 0.00864576797, -3.7510112e-06, 7.87234636e-10, -6.48554201e-14, -3242.50627, 5.81043215]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.6900000000000004, "well-depth": 417.0, "dipole": 1.6999999999999997, "rotational-relaxation": 2.0}}
+- {"name": "CH3O", "composition": {"C": 1.0, "H": 3.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [300.0, 1000.0, 3000.0], "data": [[2.106204, 0.007216595, 5.338472e-06, -7.377636e-09, 2.07561e-12, 978.6011, 13.152177], [3.770799, 0.007871497, -2.656384e-06, 3.944431e-10, -2.112616e-14, 127.83252, 2.929575]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.6900000000000004, "well-depth": 417.0, "dipole": 1.6999999999999997, "rotational-relaxation": 2.0}}
+- {"name": "CH3OH", "composition": {"C": 1.0, "H": 4.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[5.71539582, -0.0152309129, 6.52441155e-05, -7.10806889e-08, 2.61352698e-11, -25642.7656, -1.50409823], [1.78970791, 0.0140938292, -6.36500835e-06, 1.38171085e-09, -1.1706022e-13, -25374.8747, 14.5023623]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.6260000000000003, "well-depth": 481.8, "rotational-relaxation": 1.0}}
+- {"name": "C2H", "composition": {"C": 2.0, "H": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[2.88965733, 0.0134099611, -2.84769501e-05, 2.94791045e-08, -1.09331511e-11, 66839.3932, 6.22296438], [3.16780652, 0.00475221902, -1.83787077e-06, 3.04190252e-10, -1.7723277e-14, 67121.065, 6.63589475]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 4.1, "well-depth": 209.0, "rotational-relaxation": 2.5}}
+- {"name": "C2H2", "composition": {"C": 2.0, "H": 2.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[0.808681094, 0.0233615629, -3.55171815e-05, 2.80152437e-08, -8.50072974e-12, 26428.9807, 13.9397051], [4.14756964, 0.00596166664, -2.37294852e-06, 4.67412171e-10, -3.61235213e-14, 25935.9992, -1.23028121]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 4.1, "well-depth": 209.0, "rotational-relaxation": 2.5}}
+- {"name": "C2H3", "composition": {"C": 2.0, "H": 3.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[3.21246645, 0.00151479162, 2.59209412e-05, -3.57657847e-08, 1.47150873e-11, 34859.8468, 8.51054025], [3.016724, 0.0103302292, -4.68082349e-06, 1.01763288e-09, -8.62607041e-14, 34612.8739, 7.78732378]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 4.1, "well-depth": 209.0, "rotational-relaxation": 1.0}}
+- {"name": "C2H4", "composition": {"C": 2.0, "H": 4.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[3.95920148, -0.00757052247, 5.70990292e-05, -6.91588753e-08, 2.69884373e-11, 5089.77593, 4.09733096], [2.03611116, 0.0146454151, -6.71077915e-06, 1.47222923e-09, -1.25706061e-13, 4939.88614, 10.3053693]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.971, "well-depth": 280.8, "rotational-relaxation": 1.5}}
+- {"name": "C2H5", "composition": {"C": 2.0, "H": 5.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[4.30646568, -0.00418658892, 4.97142807e-05, -5.99126606e-08, 2.30509004e-11, 12841.6265, 4.70720924], [1.95465642, 0.0173972722, -7.98206668e-06, 1.75217689e-09, -1.49641576e-13, 12857.52, 13.4624343]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 4.302, "well-depth": 252.30000000000004, "rotational-relaxation": 1.5}}
+- {"name": "C2H6", "composition": {"C": 2.0, "H": 6.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[4.29142492, -0.0055015427, 5.99438288e-05, -7.08466285e-08, 2.68685771e-11, -11522.2055, 2.66682316], [1.0718815, 0.0216852677, -1.00256067e-05, 2.21412001e-09, -1.9000289e-13, -11426.3932, 15.1156107]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 4.302, "well-depth": 252.30000000000004, "rotational-relaxation": 1.5}}
+- {"name": "HCCO", "composition": {"C": 2.0, "H": 1.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [300.0, 1000.0, 4000.0], "data": [[2.2517214, 0.017655021, -2.3729101e-05, 1.7275759e-08, -5.0664811e-12, 20059.449, 12.490417], [5.6282058, 0.0040853401, -1.5934547e-06, 2.8626052e-10, -1.9407832e-14, 19327.215, -3.9302595]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 2.5, "well-depth": 150.0, "rotational-relaxation": 1.0}}
+- {"name": "CH2CO", "composition": {"C": 2.0, "H": 2.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 3500.0], "data": [[2.1358363, 0.0181188721, -1.73947474e-05, 9.34397568e-09, -2.01457615e-12, -7042.91804, 12.215648], [4.51129732, 0.00900359745, -4.16939635e-06, 9.23345882e-10, -7.94838201e-14, -7551.05311, 0.632247205]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.97, "well-depth": 436.0, "rotational-relaxation": 2.0}}
+- {"name": "HCCOH", "composition": {"C": 2.0, "H": 2.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [300.0, 1000.0, 5000.0], "data": [[1.2423733, 0.031072201, -5.0866864e-05, 4.3137131e-08, -1.4014594e-11, 8031.6143, 13.874319], [5.9238291, 0.00679236, -2.5658564e-06, 4.4987841e-10, -2.9940101e-14, 7264.626, -7.6017742]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.97, "well-depth": 436.0, "rotational-relaxation": 2.0}}
+- {"name": "N", "composition": {"N": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 6000.0], "data": [[2.5, 0.0, 0.0, 0.0, 0.0, 56104.637, 4.1939087], [2.4159429, 0.00017489065, -1.1902369e-07, 3.0226245e-11, -2.0360982e-15, 56133.773, 4.6496096]]}, "transport": {"model": "gas", "geometry": "atom", "diameter": 3.2980000000000005, "well-depth": 71.4}}
+- {"name": "NH", "composition": {"H": 1.0, "N": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 6000.0], "data": [[3.4929085, 0.00031179198, -1.4890484e-06, 2.4816442e-09, -1.0356967e-12, 41880.629, 1.8483278], [2.7836928, 0.001329843, -4.2478047e-07, 7.8348501e-11, -5.504447e-15, 42120.848, 5.7407799]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 2.6500000000000004, "well-depth": 80.0, "rotational-relaxation": 4.0}}
+- {"name": "NH2", "composition": {"H": 2.0, "N": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 6000.0], "data": [[4.2040029, -0.0021061385, 7.1068348e-06, -5.6115197e-09, 1.6440717e-12, 21885.91, -0.14184248], [2.8347421, 0.0032073082, -9.3390804e-07, 1.3702953e-10, -7.9206144e-15, 22171.957, 6.5204163]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 2.6500000000000004, "well-depth": 80.0, "polarizability": 2.2600000000000002, "rotational-relaxation": 4.0}}
+- {"name": "NH3", "composition": {"H": 3.0, "N": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 6000.0], "data": [[4.2860274, -0.004660523, 2.1718513e-05, -2.2808887e-08, 8.2638046e-12, -6741.7285, -0.62537277], [2.6344521, 0.005666256, -1.7278676e-06, 2.3867161e-10, -1.2578786e-14, -6544.6958, 6.5662928]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 2.9200000000000004, "well-depth": 481.0, "dipole": 1.4699999999999998, "rotational-relaxation": 10.0}}
+- {"name": "NNH", "composition": {"H": 1.0, "N": 2.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 6000.0], "data": [[4.3446927, -0.0048497072, 2.0059459e-05, -2.1726464e-08, 7.9469539e-12, 28791.973, 2.977941], [3.7667544, 0.0028915082, -1.041662e-06, 1.6842594e-10, -1.0091896e-14, 28650.697, 4.4705067]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.798, "well-depth": 71.4, "rotational-relaxation": 1.0}}
+- {"name": "NO", "composition": {"N": 1.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 6000.0], "data": [[4.2184763, -0.004638976, 1.1041022e-05, -9.3361354e-09, 2.803577e-12, 9844.623, 2.2808464], [3.2606056, 0.0011911043, -4.2917048e-07, 6.9457669e-11, -4.0336099e-15, 9920.9746, 6.3693027]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 3.621, "well-depth": 97.53, "polarizability": 1.76, "rotational-relaxation": 4.0}}
+- {"name": "NO2", "composition": {"N": 1.0, "O": 2.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 6000.0], "data": [[3.9440312, -0.001585429, 1.6657812e-05, -2.0475426e-08, 7.8350564e-12, 2896.6179, 6.3119917], [4.8847542, 0.0021723956, -8.2806906e-07, 1.574751e-10, -1.0510895e-14, 2316.4983, -0.11741695]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.5000000000000004, "well-depth": 200.0, "rotational-relaxation": 1.0}}
+- {"name": "N2O", "composition": {"N": 2.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 6000.0], "data": [[2.2571502, 0.011304728, -1.3671319e-05, 9.6819806e-09, -2.9307182e-12, 8741.7744, 10.757992], [4.8230729, 0.0026270251, -9.5850874e-07, 1.6000712e-10, -9.7752303e-15, 8073.4048, -2.2017207]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 3.8280000000000003, "well-depth": 232.4, "rotational-relaxation": 1.0}}
+- {"name": "HNO", "composition": {"H": 1.0, "N": 1.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 6000.0], "data": [[4.5334916, -0.0056696171, 1.8473207e-05, -1.7137094e-08, 5.5454573e-12, 11548.297, 1.7498417], [2.9792509, 0.0034944059, -7.8549778e-07, 5.7479594e-11, -1.9335916e-16, 11750.582, 8.6063728]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.492, "well-depth": 116.7, "rotational-relaxation": 1.0}}
+- {"name": "CN", "composition": {"C": 1.0, "N": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 6000.0], "data": [[3.6129351, -0.00095551327, 2.1442977e-06, -3.1516323e-10, -4.6430356e-13, 51708.34, 3.9804995], [3.7459805, 4.3450775e-05, 2.9705984e-07, -6.8651806e-11, 4.4134173e-15, 51536.188, 2.7867601]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 3.856, "well-depth": 75.0, "rotational-relaxation": 1.0}}
+- {"name": "HCN", "composition": {"C": 1.0, "H": 1.0, "N": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 6000.0], "data": [[2.2589886, 0.01005117, -1.3351763e-05, 1.0092349e-08, -3.0089028e-12, 14712.633, 8.9164419], [3.8022392, 0.0031464228, -1.0632185e-06, 1.6619757e-10, -9.799757e-15, 14407.292, 1.5754601]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 3.63, "well-depth": 569.0, "rotational-relaxation": 1.0}}
+- {"name": "H2CN", "composition": {"C": 1.0, "H": 2.0, "N": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [300.0, 1000.0, 4000.0], "data": [[2.851661, 0.0056952331, 1.07114e-06, -1.622612e-09, -2.3511081e-13, 28637.82, 8.9927511], [5.209703, 0.0029692911, -2.8555891e-07, -1.63555e-10, 3.0432589e-14, 27677.109, -4.444478]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 3.63, "well-depth": 569.0, "rotational-relaxation": 1.0}}
+- {"name": "HCNN", "composition": {"C": 1.0, "H": 1.0, "N": 2.0}, "thermo": {"model": "NASA7", "temperature-ranges": [300.0, 1000.0, 5000.0], "data": [[2.5243194, 0.015960619, -1.8816354e-05, 1.212554e-08, -3.2357378e-12, 54261.984, 11.67587], [5.8946362, 0.0039895959, -1.598238e-06, 2.9249395e-10, -2.0094686e-14, 53452.941, -5.1030502]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 2.5, "well-depth": 150.0, "rotational-relaxation": 1.0}}
+- {"name": "HCNO", "composition": {"C": 1.0, "H": 1.0, "N": 1.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [300.0, 1382.0, 5000.0], "data": [[2.64727989, 0.0127505342, -1.04794236e-05, 4.41432836e-09, -7.57521466e-13, 19299.0252, 10.7332972], [6.59860456, 0.00302778626, -1.07704346e-06, 1.71666528e-10, -1.01439391e-14, 17966.1339, -10.3306599]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.8280000000000003, "well-depth": 232.4, "rotational-relaxation": 1.0}}
+- {"name": "HOCN", "composition": {"C": 1.0, "H": 1.0, "N": 1.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [300.0, 1368.0, 5000.0], "data": [[3.78604952, 0.00688667922, -3.21487864e-06, 5.17195767e-10, 1.19360788e-14, -2826.984, 5.63292162], [5.89784885, 0.00316789393, -1.11801064e-06, 1.77243144e-10, -1.04339177e-14, -3706.53331, -6.18167825]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.8280000000000003, "well-depth": 232.4, "rotational-relaxation": 1.0}}
+- {"name": "HNCO", "composition": {"C": 1.0, "H": 1.0, "N": 1.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [300.0, 1478.0, 5000.0], "data": [[3.63096317, 0.00730282357, -2.28050003e-06, -6.61271298e-10, 3.62235752e-13, -15587.3636, 6.19457727], [6.22395134, 0.00317864004, -1.09378755e-06, 1.70735163e-10, -9.95021955e-15, -16659.9344, -8.38224741]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.8280000000000003, "well-depth": 232.4, "rotational-relaxation": 1.0}}
+- {"name": "NCO", "composition": {"C": 1.0, "N": 1.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 6000.0], "data": [[2.8269308, 0.0088051688, -8.3866134e-06, 4.8016964e-09, -1.3313595e-12, 14682.477, 9.5504646], [5.1521845, 0.0023051761, -8.8033153e-07, 1.4789098e-10, -9.0977996e-15, 14004.123, -2.544266]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 3.8280000000000003, "well-depth": 232.4, "rotational-relaxation": 1.0}}
+- {"name": "N2", "composition": {"N": 2.0}, "thermo": {"model": "NASA7", "temperature-ranges": [300.0, 1000.0, 5000.0], "data": [[3.298677, 0.0014082404, -3.963222e-06, 5.641515e-09, -2.444854e-12, -1020.8999, 3.950372], [2.92664, 0.0014879768, -5.68476e-07, 1.0097038e-10, -6.753351e-15, -922.7977, 5.980528]]}, "transport": {"model": "gas", "geometry": "linear", "diameter": 3.621, "well-depth": 97.53, "polarizability": 1.76, "rotational-relaxation": 4.0}}
+- {"name": "AR", "composition": {"Ar": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [300.0, 1000.0, 5000.0], "data": [[2.5, 0.0, 0.0, 0.0, 0.0, -745.375, 4.366], [2.5, 0.0, 0.0, 0.0, 0.0, -745.375, 4.366]]}, "transport": {"model": "gas", "geometry": "atom", "diameter": 3.3300000000000005, "well-depth": 136.5}}
+- {"name": "C3H7", "composition": {"C": 3.0, "H": 7.0}, "thermo": {"model": "NASA7", "temperature-ranges": [300.0, 1000.0, 5000.0], "data": [[1.0515518, 0.02599198, 2.380054e-06, -1.9609569e-08, 9.373247e-12, 10631.863, 21.122559], [7.7026987, 0.016044203, -5.283322e-06, 7.629859e-10, -3.9392284e-14, 8298.4336, -15.48018]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 4.982, "well-depth": 266.8, "rotational-relaxation": 1.0}}
+- {"name": "C3H8", "composition": {"C": 3.0, "H": 8.0}, "thermo": {"model": "NASA7", "temperature-ranges": [300.0, 1000.0, 5000.0], "data": [[0.93355381, 0.026424579, 6.1059727e-06, -2.1977499e-08, 9.5149253e-12, -13958.52, 19.201691], [7.5341368, 0.018872239, -6.2718491e-06, 9.1475649e-10, -4.7838069e-14, -16467.516, -17.892349]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 4.982, "well-depth": 266.8, "rotational-relaxation": 1.0}}
+- {"name": "CH2CHO", "composition": {"C": 2.0, "H": 3.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [300.0, 1000.0, 5000.0], "data": [[3.409062, 0.010738574, 1.891492e-06, -7.158583e-09, 2.867385e-12, 1521.4766, 9.55829], [5.97567, 0.008130591, -2.743624e-06, 4.070304e-10, -2.176017e-14, 490.3218, -5.045251]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.97, "well-depth": 436.0, "rotational-relaxation": 2.0}}
+- {"name": "CH3CHO", "composition": {"C": 2.0, "H": 4.0, "O": 1.0}, "thermo": {"model": "NASA7", "temperature-ranges": [200.0, 1000.0, 6000.0], "data": [[4.7294595, -0.0031932858, 4.7534921e-05, -5.7458611e-08, 2.1931112e-11, -21572.878, 4.1030159], [5.4041108, 0.011723059, -4.2263137e-06, 6.8372451e-10, -4.0984863e-14, -22593.122, -3.4807917]]}, "transport": {"model": "gas", "geometry": "nonlinear", "diameter": 3.97, "well-depth": 436.0, "rotational-relaxation": 2.0}}
+reactions:
+- {"equation": "2 O + M <=> O2 + M", "type": "three-body", "rate-constant": {"A": 120000000000.00002, "b": -1.0, "Ea": 0.0}, "efficiencies": {"AR": 0.83, "C2H6": 3.0, "CH4": 2.0, "CO": 1.75, "CO2": 3.6, "H2": 2.4, "H2O": 15.4}}
+- {"equation": "H + O + M <=> OH + M", "type": "three-body", "rate-constant": {"A": 500000000000.0001, "b": -1.0, "Ea": 0.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "H2 + O <=> H + OH", "rate-constant": {"A": 38.7, "b": 2.7, "Ea": 26191840.0}}
+- {"equation": "HO2 + O <=> O2 + OH", "rate-constant": {"A": 20000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "H2O2 + O <=> HO2 + OH", "rate-constant": {"A": 9630.0, "b": 2.0, "Ea": 16736000.0}}
+- {"equation": "CH + O <=> CO + H", "rate-constant": {"A": 57000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2 + O <=> H + HCO", "rate-constant": {"A": 80000000000.00002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2(S) + O <=> CO + H2", "rate-constant": {"A": 15000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2(S) + O <=> H + HCO", "rate-constant": {"A": 15000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH3 + O <=> CH2O + H", "rate-constant": {"A": 50600000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH4 + O <=> CH3 + OH", "rate-constant": {"A": 1020000.0000000001, "b": 1.5, "Ea": 35982400.00000001}}
+- {"equation": "CO + O (+M) <=> CO2 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 602000000.0000001, "b": 0.0, "Ea": 12552000.0}, "high-P-rate-constant": {"A": 18000000.000000004, "b": 0.0, "Ea": 9978840.0}, "efficiencies": {"AR": 0.5, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 3.5, "H2": 2.0, "H2O": 6.0, "O2": 6.0}}
+- {"equation": "HCO + O <=> CO + OH", "rate-constant": {"A": 30000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "HCO + O <=> CO2 + H", "rate-constant": {"A": 30000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2O + O <=> HCO + OH", "rate-constant": {"A": 39000000000.00001, "b": 0.0, "Ea": 14811360.0}}
+- {"equation": "CH2OH + O <=> CH2O + OH", "rate-constant": {"A": 10000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH3O + O <=> CH2O + OH", "rate-constant": {"A": 10000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH3OH + O <=> CH2OH + OH", "rate-constant": {"A": 388.00000000000006, "b": 2.5, "Ea": 12970400.0}}
+- {"equation": "CH3OH + O <=> CH3O + OH", "rate-constant": {"A": 130.00000000000003, "b": 2.5, "Ea": 20920000.000000004}}
+- {"equation": "C2H + O <=> CH + CO", "rate-constant": {"A": 50000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C2H2 + O <=> H + HCCO", "rate-constant": {"A": 13500.000000000002, "b": 2.0, "Ea": 7949600.000000001}}
+- {"equation": "C2H2 + O <=> C2H + OH", "rate-constant": {"A": 4.600000000000001e+16, "b": -1.41, "Ea": 121126800.00000001}}
+- {"equation": "C2H2 + O <=> CH2 + CO", "rate-constant": {"A": 6940.000000000001, "b": 2.0, "Ea": 7949600.000000001}}
+- {"equation": "C2H3 + O <=> CH2CO + H", "rate-constant": {"A": 30000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C2H4 + O <=> CH3 + HCO", "rate-constant": {"A": 12500.000000000002, "b": 1.83, "Ea": 920480.0}}
+- {"equation": "C2H5 + O <=> CH2O + CH3", "rate-constant": {"A": 22400000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C2H6 + O <=> C2H5 + OH", "rate-constant": {"A": 89800.00000000001, "b": 1.92, "Ea": 23806960.000000004}}
+- {"equation": "HCCO + O <=> 2 CO + H", "rate-constant": {"A": 100000000000.00002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2CO + O <=> HCCO + OH", "rate-constant": {"A": 10000000000.000002, "b": 0.0, "Ea": 33472000.0}}
+- {"equation": "CH2CO + O <=> CH2 + CO2", "rate-constant": {"A": 1750000000.0000002, "b": 0.0, "Ea": 5648400.000000001}}
+- {"equation": "CO + O2 <=> CO2 + O", "rate-constant": {"A": 2500000000.0000005, "b": 0.0, "Ea": 199995200.0}}
+- {"equation": "CH2O + O2 <=> HCO + HO2", "rate-constant": {"A": 100000000000.00002, "b": 0.0, "Ea": 167360000.00000003}}
+- {"equation": "H + O2 + M <=> HO2 + M", "type": "three-body", "rate-constant": {"A": 2800000000000.0005, "b": -0.86, "Ea": 0.0}, "efficiencies": {"AR": 0.0, "C2H6": 1.5, "CO": 0.75, "CO2": 1.5, "H2O": 0.0, "N2": 0.0, "O2": 0.0}}
+- {"equation": "H + O2 + O2 <=> HO2 + O2", "rate-constant": {"A": 20800000000000.004, "b": -1.24, "Ea": 0.0}}
+- {"equation": "H + O2 + H2O <=> HO2 + H2O", "rate-constant": {"A": 11260000000000.002, "b": -0.76, "Ea": 0.0}}
+- {"equation": "H + O2 + N2 <=> HO2 + N2", "rate-constant": {"A": 26000000000000.004, "b": -1.24, "Ea": 0.0}}
+- {"equation": "H + O2 + AR <=> HO2 + AR", "rate-constant": {"A": 700000000000.0001, "b": -0.8, "Ea": 0.0}}
+- {"equation": "H + O2 <=> O + OH", "rate-constant": {"A": 26500000000000.004, "b": -0.6707, "Ea": 71299544.0}}
+- {"equation": "2 H + M <=> H2 + M", "type": "three-body", "rate-constant": {"A": 1000000000000.0002, "b": -1.0, "Ea": 0.0}, "efficiencies": {"AR": 0.63, "C2H6": 3.0, "CH4": 2.0, "CO2": 0.0, "H2": 0.0, "H2O": 0.0}}
+- {"equation": "2 H + H2 <=> H2 + H2", "rate-constant": {"A": 90000000000.00002, "b": -0.6, "Ea": 0.0}}
+- {"equation": "2 H + H2O <=> H2 + H2O", "rate-constant": {"A": 60000000000000.01, "b": -1.25, "Ea": 0.0}}
+- {"equation": "2 H + CO2 <=> H2 + CO2", "rate-constant": {"A": 550000000000000.1, "b": -2.0, "Ea": 0.0}}
+- {"equation": "H + OH + M <=> H2O + M", "type": "three-body", "rate-constant": {"A": 2.2000000000000004e+16, "b": -2.0, "Ea": 0.0}, "efficiencies": {"AR": 0.38, "C2H6": 3.0, "CH4": 2.0, "H2": 0.73, "H2O": 3.65}}
+- {"equation": "H + HO2 <=> H2O + O", "rate-constant": {"A": 3970000000.0000005, "b": 0.0, "Ea": 2807464.0000000005}}
+- {"equation": "H + HO2 <=> H2 + O2", "rate-constant": {"A": 44800000000.00001, "b": 0.0, "Ea": 4468512.0}}
+- {"equation": "H + HO2 <=> 2 OH", "rate-constant": {"A": 84000000000.00002, "b": 0.0, "Ea": 2656840.0}}
+- {"equation": "H + H2O2 <=> H2 + HO2", "rate-constant": {"A": 12100.000000000002, "b": 2.0, "Ea": 21756800.000000004}}
+- {"equation": "H + H2O2 <=> H2O + OH", "rate-constant": {"A": 10000000000.000002, "b": 0.0, "Ea": 15062400.000000002}}
+- {"equation": "CH + H <=> C + H2", "rate-constant": {"A": 165000000000.00003, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2 + H (+M) <=> CH3 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 1.0400000000000002e+20, "b": -2.76, "Ea": 6694400.0}, "high-P-rate-constant": {"A": 600000000000.0001, "b": 0.0, "Ea": 0.0}, "Troe": {"A": 0.562, "T3": 91.0, "T1": 5836.0, "T2": 8552.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "CH2(S) + H <=> CH + H2", "rate-constant": {"A": 30000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH3 + H (+M) <=> CH4 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 2.6200000000000006e+27, "b": -4.76, "Ea": 10208960.0}, "high-P-rate-constant": {"A": 13900000000000.002, "b": -0.534, "Ea": 2242624.0}, "Troe": {"A": 0.783, "T3": 74.0, "T1": 2941.0, "T2": 6964.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 3.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "CH4 + H <=> CH3 + H2", "rate-constant": {"A": 660000.0000000001, "b": 1.62, "Ea": 45354560.0}}
+- {"equation": "H + HCO (+M) <=> CH2O (+M)", "type": "falloff", "low-P-rate-constant": {"A": 2.4700000000000005e+18, "b": -2.57, "Ea": 1778200.0}, "high-P-rate-constant": {"A": 1090000000.0000002, "b": 0.48, "Ea": -1087840.0000000002}, "Troe": {"A": 0.7824, "T3": 271.0, "T1": 2755.0, "T2": 6570.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "H + HCO <=> CO + H2", "rate-constant": {"A": 73400000000.00002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2O + H (+M) <=> CH2OH (+M)", "type": "falloff", "low-P-rate-constant": {"A": 1.2700000000000002e+26, "b": -4.82, "Ea": 27321520.0}, "high-P-rate-constant": {"A": 540000000.0000001, "b": 0.454, "Ea": 15062400.000000002}, "Troe": {"A": 0.7187, "T3": 103.00000000000001, "T1": 1291.0, "T2": 4160.0}, "efficiencies": {"C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "CH2O + H (+M) <=> CH3O (+M)", "type": "falloff", "low-P-rate-constant": {"A": 2.2000000000000006e+24, "b": -4.8, "Ea": 23263040.0}, "high-P-rate-constant": {"A": 540000000.0000001, "b": 0.454, "Ea": 10878400.000000002}, "Troe": {"A": 0.758, "T3": 94.0, "T1": 1555.0, "T2": 4200.0}, "efficiencies": {"C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "CH2O + H <=> H2 + HCO", "rate-constant": {"A": 57400.000000000015, "b": 1.9, "Ea": 11472528.0}}
+- {"equation": "CH2OH + H (+M) <=> CH3OH (+M)", "type": "falloff", "low-P-rate-constant": {"A": 4.360000000000001e+25, "b": -4.65, "Ea": 21254720.0}, "high-P-rate-constant": {"A": 1055000000.0000002, "b": 0.5, "Ea": 359824.0}, "Troe": {"A": 0.6, "T3": 100.0, "T1": 90000.0, "T2": 10000.0}, "efficiencies": {"C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "CH2OH + H <=> CH2O + H2", "rate-constant": {"A": 20000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2OH + H <=> CH3 + OH", "rate-constant": {"A": 165000000.00000003, "b": 0.65, "Ea": -1188256.0}}
+- {"equation": "CH2OH + H <=> CH2(S) + H2O", "rate-constant": {"A": 32800000000.000004, "b": -0.09, "Ea": 2552240.0}}
+- {"equation": "CH3O + H (+M) <=> CH3OH (+M)", "type": "falloff", "low-P-rate-constant": {"A": 4.660000000000001e+35, "b": -7.44, "Ea": 58910720.0}, "high-P-rate-constant": {"A": 2430000000.0000005, "b": 0.515, "Ea": 209200.0}, "Troe": {"A": 0.7, "T3": 100.0, "T1": 90000.0, "T2": 10000.0}, "efficiencies": {"C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "CH3O + H <=> CH2OH + H", "rate-constant": {"A": 41500.00000000001, "b": 1.63, "Ea": 8050016.000000001}}
+- {"equation": "CH3O + H <=> CH2O + H2", "rate-constant": {"A": 20000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH3O + H <=> CH3 + OH", "rate-constant": {"A": 1500000000.0000002, "b": 0.5, "Ea": -460240.0}}
+- {"equation": "CH3O + H <=> CH2(S) + H2O", "rate-constant": {"A": 262000000000.00003, "b": -0.23, "Ea": 4476880.0}}
+- {"equation": "CH3OH + H <=> CH2OH + H2", "rate-constant": {"A": 17000.000000000004, "b": 2.1, "Ea": 20376080.0}}
+- {"equation": "CH3OH + H <=> CH3O + H2", "rate-constant": {"A": 4200.000000000001, "b": 2.1, "Ea": 20376080.0}}
+- {"equation": "C2H + H (+M) <=> C2H2 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 3.750000000000001e+27, "b": -4.8, "Ea": 7949600.000000001}, "high-P-rate-constant": {"A": 100000000000000.02, "b": -1.0, "Ea": 0.0}, "Troe": {"A": 0.6464, "T3": 132.0, "T1": 1315.0, "T2": 5566.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "C2H2 + H (+M) <=> C2H3 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 3.8000000000000006e+34, "b": -7.27, "Ea": 30208480.0}, "high-P-rate-constant": {"A": 5600000000.000001, "b": 0.0, "Ea": 10041600.0}, "Troe": {"A": 0.7507, "T3": 98.50000000000001, "T1": 1302.0, "T2": 4167.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "C2H3 + H (+M) <=> C2H4 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 1.4000000000000004e+24, "b": -3.86, "Ea": 13890880.000000002}, "high-P-rate-constant": {"A": 6080000000.000001, "b": 0.27, "Ea": 1171520.0}, "Troe": {"A": 0.782, "T3": 207.49999999999997, "T1": 2663.0, "T2": 6095.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "C2H3 + H <=> C2H2 + H2", "rate-constant": {"A": 30000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C2H4 + H (+M) <=> C2H5 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 6.0000000000000005e+35, "b": -7.62, "Ea": 29162480.0}, "high-P-rate-constant": {"A": 540000000.0000001, "b": 0.454, "Ea": 7614880.000000001}, "Troe": {"A": 0.9753, "T3": 209.99999999999997, "T1": 983.9999999999999, "T2": 4374.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "C2H4 + H <=> C2H3 + H2", "rate-constant": {"A": 1325.0000000000002, "b": 2.53, "Ea": 51212160.0}}
+- {"equation": "C2H5 + H (+M) <=> C2H6 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 1.9900000000000005e+35, "b": -7.08, "Ea": 27970040.0}, "high-P-rate-constant": {"A": 521000000000000.06, "b": -0.99, "Ea": 6610720.0}, "Troe": {"A": 0.8422, "T3": 125.0, "T1": 2219.0, "T2": 6882.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "C2H5 + H <=> C2H4 + H2", "rate-constant": {"A": 2000000000.0000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C2H6 + H <=> C2H5 + H2", "rate-constant": {"A": 115000.00000000001, "b": 1.9, "Ea": 31505520.000000004}}
+- {"equation": "H + HCCO <=> CH2(S) + CO", "rate-constant": {"A": 100000000000.00002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2CO + H <=> H2 + HCCO", "rate-constant": {"A": 50000000000.00001, "b": 0.0, "Ea": 33472000.0}}
+- {"equation": "CH2CO + H <=> CH3 + CO", "rate-constant": {"A": 11300000000.000002, "b": 0.0, "Ea": 14342752.000000002}}
+- {"equation": "H + HCCOH <=> CH2CO + H", "rate-constant": {"A": 10000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CO + H2 (+M) <=> CH2O (+M)", "type": "falloff", "low-P-rate-constant": {"A": 5.07e+21, "b": -3.42, "Ea": 352920400.0}, "high-P-rate-constant": {"A": 43000.00000000001, "b": 1.5, "Ea": 333046400.0}, "Troe": {"A": 0.932, "T3": 197.00000000000003, "T1": 1540.0, "T2": 10300.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "H2 + OH <=> H + H2O", "rate-constant": {"A": 216000.00000000003, "b": 1.51, "Ea": 14351120.000000002}}
+- {"equation": "2 OH (+M) <=> H2O2 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 2300000000000.0005, "b": -0.9, "Ea": -7112800.0}, "high-P-rate-constant": {"A": 74000000000.00002, "b": -0.37, "Ea": 0.0}, "Troe": {"A": 0.7346, "T3": 94.0, "T1": 1756.0, "T2": 5182.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "2 OH <=> H2O + O", "rate-constant": {"A": 35.7, "b": 2.4, "Ea": -8828240.0}}
+- {"equation": "HO2 + OH <=> H2O + O2", "rate-constant": {"A": 14500000000.000002, "b": 0.0, "Ea": -2092000.0}, "duplicate": true}
+- {"equation": "H2O2 + OH <=> H2O + HO2", "rate-constant": {"A": 2000000000.0000002, "b": 0.0, "Ea": 1786568.0}, "duplicate": true}
+- {"equation": "H2O2 + OH <=> H2O + HO2", "rate-constant": {"A": 1700000000000000.2, "b": 0.0, "Ea": 123051440.00000001}, "duplicate": true}
+- {"equation": "C + OH <=> CO + H", "rate-constant": {"A": 50000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH + OH <=> H + HCO", "rate-constant": {"A": 30000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2 + OH <=> CH2O + H", "rate-constant": {"A": 20000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2 + OH <=> CH + H2O", "rate-constant": {"A": 11300.000000000002, "b": 2.0, "Ea": 12552000.0}}
+- {"equation": "CH2(S) + OH <=> CH2O + H", "rate-constant": {"A": 30000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH3 + OH (+M) <=> CH3OH (+M)", "type": "falloff", "low-P-rate-constant": {"A": 4.000000000000001e+30, "b": -5.92, "Ea": 13137760.0}, "high-P-rate-constant": {"A": 2790000000000000.5, "b": -1.43, "Ea": 5564720.0}, "Troe": {"A": 0.412, "T3": 195.0, "T1": 5900.0, "T2": 6394.0}, "efficiencies": {"C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "CH3 + OH <=> CH2 + H2O", "rate-constant": {"A": 56000.00000000001, "b": 1.6, "Ea": 22677280.0}}
+- {"equation": "CH3 + OH <=> CH2(S) + H2O", "rate-constant": {"A": 644000000000000.1, "b": -1.34, "Ea": 5928728.0}}
+- {"equation": "CH4 + OH <=> CH3 + H2O", "rate-constant": {"A": 100000.00000000001, "b": 1.6, "Ea": 13054080.000000002}}
+- {"equation": "CO + OH <=> CO2 + H", "rate-constant": {"A": 47600.00000000001, "b": 1.228, "Ea": 292880.0}}
+- {"equation": "HCO + OH <=> CO + H2O", "rate-constant": {"A": 50000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2O + OH <=> H2O + HCO", "rate-constant": {"A": 3430000.0000000005, "b": 1.18, "Ea": -1870248.0000000002}}
+- {"equation": "CH2OH + OH <=> CH2O + H2O", "rate-constant": {"A": 5000000000.000001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH3O + OH <=> CH2O + H2O", "rate-constant": {"A": 5000000000.000001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH3OH + OH <=> CH2OH + H2O", "rate-constant": {"A": 1440.0000000000002, "b": 2.0, "Ea": -3514560.0000000005}}
+- {"equation": "CH3OH + OH <=> CH3O + H2O", "rate-constant": {"A": 6300.000000000001, "b": 2.0, "Ea": 6276000.0}}
+- {"equation": "C2H + OH <=> H + HCCO", "rate-constant": {"A": 20000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C2H2 + OH <=> CH2CO + H", "rate-constant": {"A": 2.1800000000000005e-07, "b": 4.5, "Ea": -4184000.0}}
+- {"equation": "C2H2 + OH <=> H + HCCOH", "rate-constant": {"A": 504.0000000000001, "b": 2.3, "Ea": 56484000.0}}
+- {"equation": "C2H2 + OH <=> C2H + H2O", "rate-constant": {"A": 33700.0, "b": 2.0, "Ea": 58576000.00000001}}
+- {"equation": "C2H2 + OH <=> CH3 + CO", "rate-constant": {"A": 4.830000000000001e-07, "b": 4.0, "Ea": -8368000.0}}
+- {"equation": "C2H3 + OH <=> C2H2 + H2O", "rate-constant": {"A": 5000000000.000001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C2H4 + OH <=> C2H3 + H2O", "rate-constant": {"A": 3600.0000000000005, "b": 2.0, "Ea": 10460000.000000002}}
+- {"equation": "C2H6 + OH <=> C2H5 + H2O", "rate-constant": {"A": 3540.0000000000005, "b": 2.12, "Ea": 3640080.0}}
+- {"equation": "CH2CO + OH <=> H2O + HCCO", "rate-constant": {"A": 7500000000.000001, "b": 0.0, "Ea": 8368000.0}}
+- {"equation": "2 HO2 <=> H2O2 + O2", "rate-constant": {"A": 130000000.00000001, "b": 0.0, "Ea": -6819920.000000001}, "duplicate": true}
+- {"equation": "2 HO2 <=> H2O2 + O2", "rate-constant": {"A": 420000000000.00006, "b": 0.0, "Ea": 50208000.0}, "duplicate": true}
+- {"equation": "CH2 + HO2 <=> CH2O + OH", "rate-constant": {"A": 20000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH3 + HO2 <=> CH4 + O2", "rate-constant": {"A": 1000000000.0000001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH3 + HO2 <=> CH3O + OH", "rate-constant": {"A": 37800000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CO + HO2 <=> CO2 + OH", "rate-constant": {"A": 150000000000.00003, "b": 0.0, "Ea": 98742400.00000001}}
+- {"equation": "CH2O + HO2 <=> H2O2 + HCO", "rate-constant": {"A": 5600.000000000001, "b": 2.0, "Ea": 50208000.0}}
+- {"equation": "C + O2 <=> CO + O", "rate-constant": {"A": 58000000000.00001, "b": 0.0, "Ea": 2409984.0}}
+- {"equation": "C + CH2 <=> C2H + H", "rate-constant": {"A": 50000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C + CH3 <=> C2H2 + H", "rate-constant": {"A": 50000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH + O2 <=> HCO + O", "rate-constant": {"A": 67100000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH + H2 <=> CH2 + H", "rate-constant": {"A": 108000000000.00002, "b": 0.0, "Ea": 13012240.000000002}}
+- {"equation": "CH + H2O <=> CH2O + H", "rate-constant": {"A": 5710000000.000001, "b": 0.0, "Ea": -3158920.0}}
+- {"equation": "CH + CH2 <=> C2H2 + H", "rate-constant": {"A": 40000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH + CH3 <=> C2H3 + H", "rate-constant": {"A": 30000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH + CH4 <=> C2H4 + H", "rate-constant": {"A": 60000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH + CO (+M) <=> HCCO (+M)", "type": "falloff", "low-P-rate-constant": {"A": 2.6900000000000003e+22, "b": -3.74, "Ea": 8100224.000000001}, "high-P-rate-constant": {"A": 50000000000.00001, "b": 0.0, "Ea": 0.0}, "Troe": {"A": 0.5757, "T3": 237.00000000000003, "T1": 1652.0, "T2": 5069.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "CH + CO2 <=> CO + HCO", "rate-constant": {"A": 190000000000.00003, "b": 0.0, "Ea": 66073728.00000001}}
+- {"equation": "CH + CH2O <=> CH2CO + H", "rate-constant": {"A": 94600000000.00002, "b": 0.0, "Ea": -2154760.0}}
+- {"equation": "CH + HCCO <=> C2H2 + CO", "rate-constant": {"A": 50000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2 + O2 => CO + H + OH", "rate-constant": {"A": 5000000000.000001, "b": 0.0, "Ea": 6276000.0}}
+- {"equation": "CH2 + H2 <=> CH3 + H", "rate-constant": {"A": 500.0000000000001, "b": 2.0, "Ea": 30250320.0}}
+- {"equation": "2 CH2 <=> C2H2 + H2", "rate-constant": {"A": 1600000000000.0002, "b": 0.0, "Ea": 49973696.00000001}}
+- {"equation": "CH2 + CH3 <=> C2H4 + H", "rate-constant": {"A": 40000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2 + CH4 <=> 2 CH3", "rate-constant": {"A": 2460.0000000000005, "b": 2.0, "Ea": 34601680.0}}
+- {"equation": "CH2 + CO (+M) <=> CH2CO (+M)", "type": "falloff", "low-P-rate-constant": {"A": 2.6900000000000006e+27, "b": -5.11, "Ea": 29685480.0}, "high-P-rate-constant": {"A": 810000000.0000001, "b": 0.5, "Ea": 18869840.000000004}, "Troe": {"A": 0.5907, "T3": 275.0, "T1": 1226.0, "T2": 5185.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "CH2 + HCCO <=> C2H3 + CO", "rate-constant": {"A": 30000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2(S) + N2 <=> CH2 + N2", "rate-constant": {"A": 15000000000.000002, "b": 0.0, "Ea": 2510400.0}}
+- {"equation": "AR + CH2(S) <=> AR + CH2", "rate-constant": {"A": 9000000000.000002, "b": 0.0, "Ea": 2510400.0}}
+- {"equation": "CH2(S) + O2 <=> CO + H + OH", "rate-constant": {"A": 28000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2(S) + O2 <=> CO + H2O", "rate-constant": {"A": 12000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2(S) + H2 <=> CH3 + H", "rate-constant": {"A": 70000000000.00002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2(S) + H2O (+M) <=> CH3OH (+M)", "type": "falloff", "low-P-rate-constant": {"A": 1.88e+32, "b": -6.36, "Ea": 21087360.0}, "high-P-rate-constant": {"A": 482000000000000.06, "b": -1.16, "Ea": 4790680.000000001}, "Troe": {"A": 0.6027, "T3": 208.0, "T1": 3921.9999999999995, "T2": 10180.0}, "efficiencies": {"C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "CH2(S) + H2O <=> CH2 + H2O", "rate-constant": {"A": 30000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2(S) + CH3 <=> C2H4 + H", "rate-constant": {"A": 12000000000.000002, "b": 0.0, "Ea": -2384880.0}}
+- {"equation": "CH2(S) + CH4 <=> 2 CH3", "rate-constant": {"A": 16000000000.000002, "b": 0.0, "Ea": -2384880.0}}
+- {"equation": "CH2(S) + CO <=> CH2 + CO", "rate-constant": {"A": 9000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2(S) + CO2 <=> CH2 + CO2", "rate-constant": {"A": 7000000000.000001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2(S) + CO2 <=> CH2O + CO", "rate-constant": {"A": 14000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C2H6 + CH2(S) <=> C2H5 + CH3", "rate-constant": {"A": 40000000000.00001, "b": 0.0, "Ea": -2301200.0}}
+- {"equation": "CH3 + O2 <=> CH3O + O", "rate-constant": {"A": 35600000000.00001, "b": 0.0, "Ea": 127528320.00000001}}
+- {"equation": "CH3 + O2 <=> CH2O + OH", "rate-constant": {"A": 2310000000.0000005, "b": 0.0, "Ea": 84997960.0}}
+- {"equation": "CH3 + H2O2 <=> CH4 + HO2", "rate-constant": {"A": 24.500000000000004, "b": 2.47, "Ea": 21673120.0}}
+- {"equation": "2 CH3 (+M) <=> C2H6 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 3.400000000000001e+35, "b": -7.03, "Ea": 11556208.000000002}, "high-P-rate-constant": {"A": 67700000000000.01, "b": -1.18, "Ea": 2736336.0000000005}, "Troe": {"A": 0.619, "T3": 73.2, "T1": 1180.0, "T2": 9999.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "2 CH3 <=> C2H5 + H", "rate-constant": {"A": 6840000000.000001, "b": 0.1, "Ea": 44350400.0}}
+- {"equation": "CH3 + HCO <=> CH4 + CO", "rate-constant": {"A": 26480000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2O + CH3 <=> CH4 + HCO", "rate-constant": {"A": 3.3200000000000003, "b": 2.81, "Ea": 24518240.0}}
+- {"equation": "CH3 + CH3OH <=> CH2OH + CH4", "rate-constant": {"A": 30000.000000000004, "b": 1.5, "Ea": 41588960.0}}
+- {"equation": "CH3 + CH3OH <=> CH3O + CH4", "rate-constant": {"A": 10000.000000000002, "b": 1.5, "Ea": 41588960.0}}
+- {"equation": "C2H4 + CH3 <=> C2H3 + CH4", "rate-constant": {"A": 227.00000000000003, "b": 2.0, "Ea": 38492800.0}}
+- {"equation": "C2H6 + CH3 <=> C2H5 + CH4", "rate-constant": {"A": 6140.000000000002, "b": 1.74, "Ea": 43722800.0}}
+- {"equation": "HCO + H2O <=> CO + H + H2O", "rate-constant": {"A": 1500000000000000.2, "b": -1.0, "Ea": 71128000.0}}
+- {"equation": "HCO + M <=> CO + H + M", "type": "three-body", "rate-constant": {"A": 187000000000000.03, "b": -1.0, "Ea": 71128000.0}, "efficiencies": {"C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 0.0}}
+- {"equation": "HCO + O2 <=> CO + HO2", "rate-constant": {"A": 13450000000.000002, "b": 0.0, "Ea": 1673600.0}}
+- {"equation": "CH2OH + O2 <=> CH2O + HO2", "rate-constant": {"A": 18000000000.000004, "b": 0.0, "Ea": 3765600.0000000005}}
+- {"equation": "CH3O + O2 <=> CH2O + HO2", "rate-constant": {"A": 4.2800000000000005e-16, "b": 7.6, "Ea": -14769520.000000002}}
+- {"equation": "C2H + O2 <=> CO + HCO", "rate-constant": {"A": 10000000000.000002, "b": 0.0, "Ea": -3158920.0}}
+- {"equation": "C2H + H2 <=> C2H2 + H", "rate-constant": {"A": 56800000.00000001, "b": 0.9, "Ea": 8338712.000000001}}
+- {"equation": "C2H3 + O2 <=> CH2O + HCO", "rate-constant": {"A": 45800000000000.01, "b": -1.39, "Ea": 4246760.0}}
+- {"equation": "C2H4 (+M) <=> C2H2 + H2 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 1.5800000000000006e+48, "b": -9.3, "Ea": 409195200.0}, "high-P-rate-constant": {"A": 8000000000000.0, "b": 0.44, "Ea": 363045680.00000006}, "Troe": {"A": 0.7345, "T3": 180.0, "T1": 1035.0, "T2": 5417.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "C2H5 + O2 <=> C2H4 + HO2", "rate-constant": {"A": 840000000.0000001, "b": 0.0, "Ea": 16213000.000000002}}
+- {"equation": "HCCO + O2 <=> 2 CO + OH", "rate-constant": {"A": 3200000000.0000005, "b": 0.0, "Ea": 3573136.0}}
+- {"equation": "2 HCCO <=> C2H2 + 2 CO", "rate-constant": {"A": 10000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "N + NO <=> N2 + O", "rate-constant": {"A": 27000000000.000004, "b": 0.0, "Ea": 1485320.0000000002}}
+- {"equation": "N + O2 <=> NO + O", "rate-constant": {"A": 9000000.000000002, "b": 1.0, "Ea": 27196000.000000004}}
+- {"equation": "N + OH <=> H + NO", "rate-constant": {"A": 33600000000.000008, "b": 0.0, "Ea": 1610840.0000000002}}
+- {"equation": "N2O + O <=> N2 + O2", "rate-constant": {"A": 1400000000.0000002, "b": 0.0, "Ea": 45229040.00000001}}
+- {"equation": "N2O + O <=> 2 NO", "rate-constant": {"A": 29000000000.000004, "b": 0.0, "Ea": 96859600.00000001}}
+- {"equation": "H + N2O <=> N2 + OH", "rate-constant": {"A": 387000000000.00006, "b": 0.0, "Ea": 78993920.00000001}}
+- {"equation": "N2O + OH <=> HO2 + N2", "rate-constant": {"A": 2000000000.0000002, "b": 0.0, "Ea": 88115040.00000001}}
+- {"equation": "N2O (+M) <=> N2 + O (+M)", "type": "falloff", "low-P-rate-constant": {"A": 637000000000.0001, "b": 0.0, "Ea": 236981760.0}, "high-P-rate-constant": {"A": 79100000000.0, "b": 0.0, "Ea": 234387680.0}, "efficiencies": {"AR": 0.625, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "HO2 + NO <=> NO2 + OH", "rate-constant": {"A": 2110000000.0000005, "b": 0.0, "Ea": -2008320.0000000002}}
+- {"equation": "NO + O + M <=> NO2 + M", "type": "three-body", "rate-constant": {"A": 106000000000000.02, "b": -1.41, "Ea": 0.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "NO2 + O <=> NO + O2", "rate-constant": {"A": 3900000000.0000005, "b": 0.0, "Ea": -1004160.0000000001}}
+- {"equation": "H + NO2 <=> NO + OH", "rate-constant": {"A": 132000000000.00002, "b": 0.0, "Ea": 1506240.0000000002}}
+- {"equation": "NH + O <=> H + NO", "rate-constant": {"A": 40000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "H + NH <=> H2 + N", "rate-constant": {"A": 32000000000.000004, "b": 0.0, "Ea": 1380720.0}}
+- {"equation": "NH + OH <=> H + HNO", "rate-constant": {"A": 20000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "NH + OH <=> H2O + N", "rate-constant": {"A": 2000000.0000000002, "b": 1.2, "Ea": 0.0}}
+- {"equation": "NH + O2 <=> HNO + O", "rate-constant": {"A": 461.00000000000006, "b": 2.0, "Ea": 27196000.000000004}}
+- {"equation": "NH + O2 <=> NO + OH", "rate-constant": {"A": 1280.0000000000002, "b": 1.5, "Ea": 418400.0}}
+- {"equation": "N + NH <=> H + N2", "rate-constant": {"A": 15000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "H2O + NH <=> H2 + HNO", "rate-constant": {"A": 20000000000.000004, "b": 0.0, "Ea": 57948400.00000001}}
+- {"equation": "NH + NO <=> N2 + OH", "rate-constant": {"A": 21600000000.000004, "b": -0.23, "Ea": 0.0}}
+- {"equation": "NH + NO <=> H + N2O", "rate-constant": {"A": 365000000000.00006, "b": -0.45, "Ea": 0.0}}
+- {"equation": "NH2 + O <=> NH + OH", "rate-constant": {"A": 3000000000.0000005, "b": 0.0, "Ea": 0.0}}
+- {"equation": "NH2 + O <=> H + HNO", "rate-constant": {"A": 39000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "H + NH2 <=> H2 + NH", "rate-constant": {"A": 40000000000.00001, "b": 0.0, "Ea": 15271600.0}}
+- {"equation": "NH2 + OH <=> H2O + NH", "rate-constant": {"A": 90000.00000000001, "b": 1.5, "Ea": -1924640.0}}
+- {"equation": "NNH <=> H + N2", "rate-constant": {"A": 330000000.0, "b": 0.0, "Ea": 0.0}}
+- {"equation": "NNH + M <=> H + N2 + M", "type": "three-body", "rate-constant": {"A": 130000000000.00002, "b": -0.11, "Ea": 20836320.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "NNH + O2 <=> HO2 + N2", "rate-constant": {"A": 5000000000.000001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "NNH + O <=> N2 + OH", "rate-constant": {"A": 25000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "NNH + O <=> NH + NO", "rate-constant": {"A": 70000000000.00002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "H + NNH <=> H2 + N2", "rate-constant": {"A": 50000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "NNH + OH <=> H2O + N2", "rate-constant": {"A": 20000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH3 + NNH <=> CH4 + N2", "rate-constant": {"A": 25000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "H + NO + M <=> HNO + M", "type": "three-body", "rate-constant": {"A": 44800000000000.01, "b": -1.32, "Ea": 3096160.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "HNO + O <=> NO + OH", "rate-constant": {"A": 25000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "H + HNO <=> H2 + NO", "rate-constant": {"A": 900000000.0000001, "b": 0.72, "Ea": 2761440.0}}
+- {"equation": "HNO + OH <=> H2O + NO", "rate-constant": {"A": 13000.000000000002, "b": 1.9, "Ea": -3974800.0000000005}}
+- {"equation": "HNO + O2 <=> HO2 + NO", "rate-constant": {"A": 10000000000.000002, "b": 0.0, "Ea": 54392000.00000001}}
+- {"equation": "CN + O <=> CO + N", "rate-constant": {"A": 77000000000.00002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CN + OH <=> H + NCO", "rate-constant": {"A": 40000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CN + H2O <=> HCN + OH", "rate-constant": {"A": 8000000000.000001, "b": 0.0, "Ea": 31212640.000000004}}
+- {"equation": "CN + O2 <=> NCO + O", "rate-constant": {"A": 6140000000.000001, "b": 0.0, "Ea": -1840960.0}}
+- {"equation": "CN + H2 <=> H + HCN", "rate-constant": {"A": 295.00000000000006, "b": 2.45, "Ea": 9372160.0}}
+- {"equation": "NCO + O <=> CO + NO", "rate-constant": {"A": 23500000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "H + NCO <=> CO + NH", "rate-constant": {"A": 54000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "NCO + OH <=> CO + H + NO", "rate-constant": {"A": 2500000000.0000005, "b": 0.0, "Ea": 0.0}}
+- {"equation": "N + NCO <=> CO + N2", "rate-constant": {"A": 20000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "NCO + O2 <=> CO2 + NO", "rate-constant": {"A": 2000000000.0000002, "b": 0.0, "Ea": 83680000.00000001}}
+- {"equation": "NCO + M <=> CO + N + M", "type": "three-body", "rate-constant": {"A": 310000000000.00006, "b": 0.0, "Ea": 226145200.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "NCO + NO <=> CO + N2O", "rate-constant": {"A": 190000000000000.03, "b": -1.52, "Ea": 3096160.0}}
+- {"equation": "NCO + NO <=> CO2 + N2", "rate-constant": {"A": 3800000000000000.5, "b": -2.0, "Ea": 3347200.0}}
+- {"equation": "HCN + M <=> CN + H + M", "type": "three-body", "rate-constant": {"A": 1.0400000000000003e+26, "b": -3.3, "Ea": 529694400.00000006}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "HCN + O <=> H + NCO", "rate-constant": {"A": 20.3, "b": 2.64, "Ea": 20836320.0}}
+- {"equation": "HCN + O <=> CO + NH", "rate-constant": {"A": 5.07, "b": 2.64, "Ea": 20836320.0}}
+- {"equation": "HCN + O <=> CN + OH", "rate-constant": {"A": 3910000.0000000005, "b": 1.58, "Ea": 111294400.00000001}}
+- {"equation": "HCN + OH <=> H + HOCN", "rate-constant": {"A": 1100.0, "b": 2.03, "Ea": 55940080.0}}
+- {"equation": "HCN + OH <=> H + HNCO", "rate-constant": {"A": 4.400000000000001, "b": 2.26, "Ea": 26777600.0}}
+- {"equation": "HCN + OH <=> CO + NH2", "rate-constant": {"A": 0.16000000000000003, "b": 2.56, "Ea": 37656000.0}}
+- {"equation": "H + HCN (+M) <=> H2CN (+M)", "type": "falloff", "low-P-rate-constant": {"A": 1.4000000000000003e+20, "b": -3.4, "Ea": 7949600.000000001}, "high-P-rate-constant": {"A": 33000000000.000004, "b": 0.0, "Ea": 0.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "H2CN + N <=> CH2 + N2", "rate-constant": {"A": 60000000000.00001, "b": 0.0, "Ea": 1673600.0}}
+- {"equation": "C + N2 <=> CN + N", "rate-constant": {"A": 63000000000.00001, "b": 0.0, "Ea": 192547680.0}}
+- {"equation": "CH + N2 <=> HCN + N", "rate-constant": {"A": 3120000.0000000005, "b": 0.88, "Ea": 84223920.00000001}}
+- {"equation": "CH + N2 (+M) <=> HCNN (+M)", "type": "falloff", "low-P-rate-constant": {"A": 1.3000000000000002e+19, "b": -3.16, "Ea": 3096160.0}, "high-P-rate-constant": {"A": 3100000000.0000005, "b": 0.15, "Ea": 0.0}, "Troe": {"A": 0.667, "T3": 235.0, "T1": 2117.0, "T2": 4536.0}, "efficiencies": {"AR": 1.0, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "CH2 + N2 <=> HCN + NH", "rate-constant": {"A": 10000000000.000002, "b": 0.0, "Ea": 309616000.0}}
+- {"equation": "CH2(S) + N2 <=> HCN + NH", "rate-constant": {"A": 100000000.00000001, "b": 0.0, "Ea": 271960000.0}}
+- {"equation": "C + NO <=> CN + O", "rate-constant": {"A": 19000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C + NO <=> CO + N", "rate-constant": {"A": 29000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH + NO <=> HCN + O", "rate-constant": {"A": 41000000000.00001, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH + NO <=> H + NCO", "rate-constant": {"A": 16200000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH + NO <=> HCO + N", "rate-constant": {"A": 24600000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2 + NO <=> H + HNCO", "rate-constant": {"A": 310000000000000.06, "b": -1.38, "Ea": 5313680.0}}
+- {"equation": "CH2 + NO <=> HCN + OH", "rate-constant": {"A": 290000000000.00006, "b": -0.69, "Ea": 3179840.0}}
+- {"equation": "CH2 + NO <=> H + HCNO", "rate-constant": {"A": 38000000000.00001, "b": -0.36, "Ea": 2426720.0000000005}}
+- {"equation": "CH2(S) + NO <=> H + HNCO", "rate-constant": {"A": 310000000000000.06, "b": -1.38, "Ea": 5313680.0}}
+- {"equation": "CH2(S) + NO <=> HCN + OH", "rate-constant": {"A": 290000000000.00006, "b": -0.69, "Ea": 3179840.0}}
+- {"equation": "CH2(S) + NO <=> H + HCNO", "rate-constant": {"A": 38000000000.00001, "b": -0.36, "Ea": 2426720.0000000005}}
+- {"equation": "CH3 + NO <=> H2O + HCN", "rate-constant": {"A": 96000000000.00002, "b": 0.0, "Ea": 120499200.00000001}}
+- {"equation": "CH3 + NO <=> H2CN + OH", "rate-constant": {"A": 1000000000.0000001, "b": 0.0, "Ea": 91002000.00000001}}
+- {"equation": "HCNN + O <=> CO + H + N2", "rate-constant": {"A": 22000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "HCNN + O <=> HCN + NO", "rate-constant": {"A": 2000000000.0000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "HCNN + O2 <=> HCO + N2 + O", "rate-constant": {"A": 12000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "HCNN + OH <=> H + HCO + N2", "rate-constant": {"A": 12000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "H + HCNN <=> CH2 + N2", "rate-constant": {"A": 100000000000.00002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "HNCO + O <=> CO2 + NH", "rate-constant": {"A": 98000.00000000001, "b": 1.41, "Ea": 35564000.0}}
+- {"equation": "HNCO + O <=> CO + HNO", "rate-constant": {"A": 150000.00000000003, "b": 1.57, "Ea": 184096000.0}}
+- {"equation": "HNCO + O <=> NCO + OH", "rate-constant": {"A": 2200.0, "b": 2.11, "Ea": 47697600.0}}
+- {"equation": "H + HNCO <=> CO + NH2", "rate-constant": {"A": 22500.000000000004, "b": 1.7, "Ea": 15899200.000000002}}
+- {"equation": "H + HNCO <=> H2 + NCO", "rate-constant": {"A": 105.00000000000003, "b": 2.5, "Ea": 55647200.00000001}}
+- {"equation": "HNCO + OH <=> H2O + NCO", "rate-constant": {"A": 33000.00000000001, "b": 1.5, "Ea": 15062400.000000002}}
+- {"equation": "HNCO + OH <=> CO2 + NH2", "rate-constant": {"A": 3300.000000000001, "b": 1.5, "Ea": 15062400.000000002}}
+- {"equation": "HNCO + M <=> CO + NH + M", "type": "three-body", "rate-constant": {"A": 11800000000000.002, "b": 0.0, "Ea": 354468480.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "H + HCNO <=> H + HNCO", "rate-constant": {"A": 2100000000000.0002, "b": -0.69, "Ea": 11924400.0}}
+- {"equation": "H + HCNO <=> HCN + OH", "rate-constant": {"A": 270000000.00000006, "b": 0.18, "Ea": 8870080.000000002}}
+- {"equation": "H + HCNO <=> CO + NH2", "rate-constant": {"A": 170000000000.00003, "b": -0.75, "Ea": 12091760.0}}
+- {"equation": "H + HOCN <=> H + HNCO", "rate-constant": {"A": 20000.000000000004, "b": 2.0, "Ea": 8368000.0}}
+- {"equation": "HCCO + NO <=> CO + HCNO", "rate-constant": {"A": 9000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH3 + N <=> H + H2CN", "rate-constant": {"A": 610000000000.0001, "b": -0.31, "Ea": 1213360.0000000002}}
+- {"equation": "CH3 + N <=> H2 + HCN", "rate-constant": {"A": 3700000000.0000005, "b": 0.15, "Ea": -376560.00000000006}}
+- {"equation": "H + NH3 <=> H2 + NH2", "rate-constant": {"A": 540.0, "b": 2.4, "Ea": 41484360.00000001}}
+- {"equation": "NH3 + OH <=> H2O + NH2", "rate-constant": {"A": 50000.00000000001, "b": 1.6, "Ea": 3995720.0}}
+- {"equation": "NH3 + O <=> NH2 + OH", "rate-constant": {"A": 9400.000000000002, "b": 1.94, "Ea": 27028640.0}}
+- {"equation": "CO2 + NH <=> CO + HNO", "rate-constant": {"A": 10000000000.000002, "b": 0.0, "Ea": 60040400.0}}
+- {"equation": "CN + NO2 <=> NCO + NO", "rate-constant": {"A": 6160000000000.001, "b": -0.752, "Ea": 1443480.0}}
+- {"equation": "NCO + NO2 <=> CO2 + N2O", "rate-constant": {"A": 3250000000.0000005, "b": 0.0, "Ea": -2949720.0}}
+- {"equation": "CO2 + N <=> CO + NO", "rate-constant": {"A": 3000000000.0000005, "b": 0.0, "Ea": 47279200.0}}
+- {"equation": "CH3 + O => CO + H + H2", "rate-constant": {"A": 33700000000.000008, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C2H4 + O <=> CH2CHO + H", "rate-constant": {"A": 6700.000000000001, "b": 1.83, "Ea": 920480.0}}
+- {"equation": "C2H5 + O <=> CH3CHO + H", "rate-constant": {"A": 109600000000.00002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "HO2 + OH <=> H2O + O2", "rate-constant": {"A": 5000000000000.001, "b": 0.0, "Ea": 72508720.00000001}, "duplicate": true}
+- {"equation": "CH3 + OH => CH2O + H2", "rate-constant": {"A": 8000000.000000001, "b": 0.5, "Ea": -7342920.0}}
+- {"equation": "CH + H2 (+M) <=> CH3 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 4.820000000000001e+19, "b": -2.8, "Ea": 2468560.0000000005}, "high-P-rate-constant": {"A": 1970000000.0000002, "b": 0.43, "Ea": -1548080.0}, "Troe": {"A": 0.578, "T3": 122.0, "T1": 2535.0, "T2": 9365.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "CH2 + O2 => CO2 + 2 H", "rate-constant": {"A": 5800000000.000001, "b": 0.0, "Ea": 6276000.0}}
+- {"equation": "CH2 + O2 <=> CH2O + O", "rate-constant": {"A": 2400000000.0000005, "b": 0.0, "Ea": 6276000.0}}
+- {"equation": "2 CH2 => C2H2 + 2 H", "rate-constant": {"A": 200000000000.00003, "b": 0.0, "Ea": 45977976.0}}
+- {"equation": "CH2(S) + H2O => CH2O + H2", "rate-constant": {"A": 68200000.00000001, "b": 0.25, "Ea": -3912040.0000000005}}
+- {"equation": "C2H3 + O2 <=> CH2CHO + O", "rate-constant": {"A": 303000000.00000006, "b": 0.29, "Ea": 46024.00000000001}}
+- {"equation": "C2H3 + O2 <=> C2H2 + HO2", "rate-constant": {"A": 1337.0000000000002, "b": 1.61, "Ea": -1606656.0000000002}}
+- {"equation": "CH3CHO + O <=> CH2CHO + OH", "rate-constant": {"A": 2920000000.0000005, "b": 0.0, "Ea": 7564672.000000001}}
+- {"equation": "CH3CHO + O => CH3 + CO + OH", "rate-constant": {"A": 2920000000.0000005, "b": 0.0, "Ea": 7564672.000000001}}
+- {"equation": "CH3CHO + O2 => CH3 + CO + HO2", "rate-constant": {"A": 30100000000.000004, "b": 0.0, "Ea": 163803600.0}}
+- {"equation": "CH3CHO + H <=> CH2CHO + H2", "rate-constant": {"A": 2050000.0000000005, "b": 1.16, "Ea": 10062520.0}}
+- {"equation": "CH3CHO + H => CH3 + CO + H2", "rate-constant": {"A": 2050000.0000000005, "b": 1.16, "Ea": 10062520.0}}
+- {"equation": "CH3CHO + OH => CH3 + CO + H2O", "rate-constant": {"A": 23430000.000000004, "b": 0.73, "Ea": -4656792.0}}
+- {"equation": "CH3CHO + HO2 => CH3 + CO + H2O2", "rate-constant": {"A": 3010000000.0000005, "b": 0.0, "Ea": 49885832.0}}
+- {"equation": "CH3CHO + CH3 => CH4 + CO + CH3", "rate-constant": {"A": 2720.0000000000005, "b": 1.77, "Ea": 24769280.0}}
+- {"equation": "CH2CO + H (+M) <=> CH2CHO (+M)", "type": "falloff", "low-P-rate-constant": {"A": 1.0120000000000002e+36, "b": -7.63, "Ea": 16125136.000000002}, "high-P-rate-constant": {"A": 486500000.00000006, "b": 0.422, "Ea": -7342920.0}, "Troe": {"A": 0.465, "T3": 201.0, "T1": 1772.9999999999998, "T2": 5333.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "CH2CHO + O => CH2 + CO2 + H", "rate-constant": {"A": 150000000000.00003, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2CHO + O2 => CH2O + CO + OH", "rate-constant": {"A": 18100000.000000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2CHO + O2 => 2 HCO + OH", "rate-constant": {"A": 23500000.000000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2CHO + H <=> CH3 + HCO", "rate-constant": {"A": 22000000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2CHO + H <=> CH2CO + H2", "rate-constant": {"A": 11000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2CHO + OH <=> CH2CO + H2O", "rate-constant": {"A": 12000000000.000002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "CH2CHO + OH <=> CH2OH + HCO", "rate-constant": {"A": 30100000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C2H5 + CH3 (+M) <=> C3H8 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 2.7100000000000003e+68, "b": -16.82, "Ea": 54663960.00000001}, "high-P-rate-constant": {"A": 9430000000.000002, "b": 0.0, "Ea": 0.0}, "Troe": {"A": 0.1527, "T3": 291.0, "T1": 2742.0, "T2": 7748.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "C3H8 + O <=> C3H7 + OH", "rate-constant": {"A": 193.00000000000003, "b": 2.68, "Ea": 15547744.000000002}}
+- {"equation": "C3H8 + H <=> C3H7 + H2", "rate-constant": {"A": 1320.0000000000002, "b": 2.54, "Ea": 28267104.0}}
+- {"equation": "C3H8 + OH <=> C3H7 + H2O", "rate-constant": {"A": 31600.000000000004, "b": 1.8, "Ea": 3907856.0}}
+- {"equation": "C3H7 + H2O2 <=> C3H8 + HO2", "rate-constant": {"A": 0.37800000000000006, "b": 2.72, "Ea": 6276000.0}}
+- {"equation": "C3H8 + CH3 <=> C3H7 + CH4", "rate-constant": {"A": 0.0009030000000000002, "b": 3.65, "Ea": 29932336.0}}
+- {"equation": "C2H4 + CH3 (+M) <=> C3H7 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 3.0000000000000007e+57, "b": -14.6, "Ea": 76023280.00000001}, "high-P-rate-constant": {"A": 2550.0000000000005, "b": 1.6, "Ea": 23848800.0}, "Troe": {"A": 0.1894, "T3": 277.0, "T1": 8748.0, "T2": 7891.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "C3H7 + O <=> C2H5 + CH2O", "rate-constant": {"A": 96400000000.00002, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C3H7 + H (+M) <=> C3H8 (+M)", "type": "falloff", "low-P-rate-constant": {"A": 4.420000000000001e+55, "b": -13.545, "Ea": 47517688.0}, "high-P-rate-constant": {"A": 36130000000.00001, "b": 0.0, "Ea": 0.0}, "Troe": {"A": 0.315, "T3": 369.0, "T1": 3284.9999999999995, "T2": 6667.0}, "efficiencies": {"AR": 0.7, "C2H6": 3.0, "CH4": 2.0, "CO": 1.5, "CO2": 2.0, "H2": 2.0, "H2O": 6.0}}
+- {"equation": "C3H7 + H <=> C2H5 + CH3", "rate-constant": {"A": 4060.0000000000005, "b": 2.19, "Ea": 3723760.0000000005}}
+- {"equation": "C3H7 + OH <=> C2H5 + CH2OH", "rate-constant": {"A": 24100000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C3H7 + HO2 <=> C3H8 + O2", "rate-constant": {"A": 25500000.000000004, "b": 0.255, "Ea": -3945512.0}}
+- {"equation": "C3H7 + HO2 => C2H5 + CH2O + OH", "rate-constant": {"A": 24100000000.000004, "b": 0.0, "Ea": 0.0}}
+- {"equation": "C3H7 + CH3 <=> 2 C2H5", "rate-constant": {"A": 19270000000.000004, "b": -0.32, "Ea": 0.0}}

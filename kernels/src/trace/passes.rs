@@ -1,0 +1,74 @@
+//! Rewrites that every kernel gets before any backend sees it.
+
+use super::{Id, Kernel, Op};
+use crate::Binary;
+
+pub(super) fn optimise(kernel: &mut Kernel) {
+    drop_unused(kernel);
+    fuse_multiplies(kernel);
+    drop_unused(kernel);
+    arrange(kernel);
+}
+
+/// Keeps what the writes need. A variable that is read keeps its assignments, and they keep their blocks.
+fn drop_unused(kernel: &mut Kernel) {
+    let ops = &kernel.ops;
+    let mut also_needs = vec![Vec::new(); ops.len()];
+    let mut open: Vec<Id> = Vec::new();
+    for (id, &op) in ops.iter().enumerate() {
+        match op {
+            Op::Begin(_) => open.push(id),
+            Op::End(_) => also_needs[open.pop().expect("blocks nest")].push(id),
+            Op::Set { variable, .. } => {
+                also_needs[variable].push(id);
+                also_needs[id].extend(open.last());
+            }
+            _ => {}
+        }
+    }
+    let mut needed = vec![false; ops.len()];
+    let mut pending: Vec<Id> = (0..ops.len()).filter(|&id| ops[id].writes().is_some()).collect();
+    while let Some(id) = pending.pop() {
+        if !std::mem::replace(&mut needed[id], true) {
+            pending.extend(ops[id].operands().chain(also_needs[id].iter().copied()));
+        }
+    }
+    kernel.reorder((0..needed.len()).filter(|&id| needed[id]));
+}
+
+/// Turns `a·b ± c` into one operation wherever the rounded product is needed for nothing else.
+///
+/// So a flux that is handed to the next cell is rounded before either cell uses it, which conservation needs.
+/// A difference of two products is left alone, so that equal products cancel exactly.
+fn fuse_multiplies(kernel: &mut Kernel) {
+    let ops = &mut kernel.ops;
+    let is_product = |op: Op| matches!(op, Op::Binary(Binary::Mul, ..));
+    let mut fusable: Vec<bool> = ops.iter().map(|&op| is_product(op)).collect();
+    for &op in ops.iter() {
+        match op {
+            Op::Binary(Binary::Sub, a, b) if !(is_product(ops[a]) && is_product(ops[b])) => {}
+            Op::Binary(Binary::Add, ..) => {}
+            _ => op.operands().for_each(|operand| fusable[operand] = false),
+        }
+    }
+    for id in 0..ops.len() {
+        let Op::Binary(kind @ (Binary::Add | Binary::Sub), left, right) = ops[id] else { continue };
+        let subtracts = kind == Binary::Sub;
+        let (product, c) = if fusable[right] { (right, left) } else { (left, right) };
+        if let (true, Op::Binary(_, a, b)) = (fusable[product], ops[product]) {
+            let negate_product = subtracts && product == right;
+            ops[id] = Op::MulAdd { a, b, c, negate_product, negate_addend: subtracts && !negate_product };
+        }
+    }
+}
+
+/// Puts constants first, and writes to slots that are also read last, so that no read follows a write.
+fn arrange(kernel: &mut Kernel) {
+    let read = kernel.slots_where(Op::reads);
+    let mut order: Vec<Id> = (0..kernel.ops.len()).collect();
+    order.sort_by_key(|&id| match kernel.ops[id] {
+        Op::Const(_) => 0,
+        op => 1 + u8::from(op.writes().is_some_and(|access| read[access.slot])),
+    });
+    kernel.reorder(order);
+}

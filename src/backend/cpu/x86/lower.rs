@@ -1,0 +1,556 @@
+//! Turns each operation into instructions, inside loops over a patch's rows and their vectors.
+
+use std::collections::BTreeMap;
+
+use fluxwall_kernels::trace::{Access, Id, Kernel, Op};
+use fluxwall_kernels::{Binary, Test, Unary};
+use iced_x86::code_asm::{self as asm, CodeAssembler, CodeLabel};
+use iced_x86::{BlockEncoderOptions, Code, Instruction, OpKind, Register};
+
+use super::encode::{Encoder, Forms, POINTER_REGISTERS, Place, fits, set_immediate};
+use super::frame::{self, Frame};
+use super::registers::{Checkpoint, Registers};
+use crate::backend::Launch;
+use crate::backend::cpu::{ROW, row_axis};
+use crate::backend::layout::LINE;
+
+/// The AVX-512 mask of the lanes that write. With AVX2 `r11` holds their bits between scatters.
+const WRITING: Register = Register::K7;
+/// How many AVX-512 masks, from `k1` on, keep recent tests.
+const TEST_MASKS: usize = 6;
+/// The floating-point control word: round to nearest, no traps; and the bits that flush subnormal numbers to zero.
+const DEFAULT_MODE: i32 = 0x1f80;
+const FLUSH_SUBNORMALS: i32 = 0x8040;
+const SIGN: u64 = 1 << 63;
+
+const COMPARE: Forms = (Code::VEX_Vcmppd_ymm_ymm_ymmm256_imm8, Code::EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae);
+
+fn binary_forms(op: Binary) -> Forms {
+    use Code::*;
+    match op {
+        Binary::Add => (VEX_Vaddpd_ymm_ymm_ymmm256, EVEX_Vaddpd_zmm_k1z_zmm_zmmm512b64_er),
+        Binary::Sub => (VEX_Vsubpd_ymm_ymm_ymmm256, EVEX_Vsubpd_zmm_k1z_zmm_zmmm512b64_er),
+        Binary::Mul => (VEX_Vmulpd_ymm_ymm_ymmm256, EVEX_Vmulpd_zmm_k1z_zmm_zmmm512b64_er),
+        Binary::Div => (VEX_Vdivpd_ymm_ymm_ymmm256, EVEX_Vdivpd_zmm_k1z_zmm_zmmm512b64_er),
+        Binary::Min => (VEX_Vminpd_ymm_ymm_ymmm256, EVEX_Vminpd_zmm_k1z_zmm_zmmm512b64_sae),
+        Binary::Max => (VEX_Vmaxpd_ymm_ymm_ymmm256, EVEX_Vmaxpd_zmm_k1z_zmm_zmmm512b64_sae),
+        Binary::And => (VEX_Vandpd_ymm_ymm_ymmm256, EVEX_Vandpd_zmm_k1z_zmm_zmmm512b64),
+        Binary::Or => (VEX_Vorpd_ymm_ymm_ymmm256, EVEX_Vorpd_zmm_k1z_zmm_zmmm512b64),
+        Binary::Xor => (VEX_Vxorpd_ymm_ymm_ymmm256, EVEX_Vxorpd_zmm_k1z_zmm_zmmm512b64),
+    }
+}
+
+/// The 132, 213 and 231 orders of a fused multiply-add.
+#[rustfmt::skip]
+fn fused_forms(negate_product: bool, negate_addend: bool) -> [Forms; 3] {
+    use Code::*;
+    match (negate_product, negate_addend) {
+        (false, false) => [
+            (VEX_Vfmadd132pd_ymm_ymm_ymmm256, EVEX_Vfmadd132pd_zmm_k1z_zmm_zmmm512b64_er),
+            (VEX_Vfmadd213pd_ymm_ymm_ymmm256, EVEX_Vfmadd213pd_zmm_k1z_zmm_zmmm512b64_er),
+            (VEX_Vfmadd231pd_ymm_ymm_ymmm256, EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er),
+        ],
+        (false, true) => [
+            (VEX_Vfmsub132pd_ymm_ymm_ymmm256, EVEX_Vfmsub132pd_zmm_k1z_zmm_zmmm512b64_er),
+            (VEX_Vfmsub213pd_ymm_ymm_ymmm256, EVEX_Vfmsub213pd_zmm_k1z_zmm_zmmm512b64_er),
+            (VEX_Vfmsub231pd_ymm_ymm_ymmm256, EVEX_Vfmsub231pd_zmm_k1z_zmm_zmmm512b64_er),
+        ],
+        (true, false) => [
+            (VEX_Vfnmadd132pd_ymm_ymm_ymmm256, EVEX_Vfnmadd132pd_zmm_k1z_zmm_zmmm512b64_er),
+            (VEX_Vfnmadd213pd_ymm_ymm_ymmm256, EVEX_Vfnmadd213pd_zmm_k1z_zmm_zmmm512b64_er),
+            (VEX_Vfnmadd231pd_ymm_ymm_ymmm256, EVEX_Vfnmadd231pd_zmm_k1z_zmm_zmmm512b64_er),
+        ],
+        (true, true) => [
+            (VEX_Vfnmsub132pd_ymm_ymm_ymmm256, EVEX_Vfnmsub132pd_zmm_k1z_zmm_zmmm512b64_er),
+            (VEX_Vfnmsub213pd_ymm_ymm_ymmm256, EVEX_Vfnmsub213pd_zmm_k1z_zmm_zmmm512b64_er),
+            (VEX_Vfnmsub231pd_ymm_ymm_ymmm256, EVEX_Vfnmsub231pd_zmm_k1z_zmm_zmmm512b64_er),
+        ],
+    }
+}
+
+struct Lowering<'a> {
+    kernel: &'a Kernel,
+    encoder: Encoder<'a>,
+    registers: Registers,
+    written: Vec<bool>,
+    /// The tests whose masks are still in registers, oldest first.
+    masks: Vec<(Test<Id>, Register)>,
+    /// Per open block: its head if it is a loop, otherwise its end and the state to return to.
+    blocks: Vec<(CodeLabel, Option<Checkpoint>)>,
+    carries: usize,
+    minima: usize,
+}
+
+/// The machine code of `extern "sysv64" fn(frame, constants)`, its constants and its finished frame.
+pub(super) fn lower(
+    kernel: &Kernel,
+    launch: &Launch,
+    frame: Frame,
+    wide: bool,
+    strict: bool,
+) -> (Vec<u8>, Vec<u64>, Frame) {
+    let mut busiest: Vec<usize> = (0..kernel.slots.len()).collect();
+    let accesses =
+        |slot: usize| kernel.count(|op| op.reads().or(op.writes()).is_some_and(|access| access.slot == slot));
+    busiest.sort_by_cached_key(|&slot| std::cmp::Reverse(accesses(slot)));
+    let mut pointers = vec![None; kernel.slots.len()];
+    busiest.into_iter().zip(POINTER_REGISTERS).for_each(|(slot, register)| pointers[slot] = Some(register));
+    let (code, bindings) = (fits(CodeAssembler::new(64)), &launch.bindings[..]);
+    let mut lowering = Lowering {
+        kernel,
+        encoder: Encoder {
+            code,
+            wide,
+            frame,
+            bindings,
+            pointers,
+            constants: Vec::new(),
+            constant_places: Default::default(),
+        },
+        registers: Registers::new(kernel, if wide { 32 } else { 16 }),
+        written: kernel.slots_where(Op::writes),
+        masks: Vec::new(),
+        blocks: Vec::new(),
+        carries: 0,
+        minima: 0,
+    };
+    lowering.enter(if strict { DEFAULT_MODE } else { DEFAULT_MODE | FLUSH_SUBNORMALS });
+    lowering.rows(row_axis(launch));
+    lowering.leave();
+    let Encoder { mut code, constants, frame, .. } = lowering.encoder;
+    (fits(code.assemble_options(0, BlockEncoderOptions::NONE)).inner.code_buffer, constants, frame)
+}
+
+impl Lowering<'_> {
+    fn code(&mut self) -> &mut CodeAssembler {
+        &mut self.encoder.code
+    }
+
+    /// Puts a label at the present place.
+    fn mark(&mut self, mut label: CodeLabel) -> CodeLabel {
+        fits(self.code().set_label(&mut label));
+        fits(self.code().zero_bytes());
+        label
+    }
+
+    fn here(&mut self) -> CodeLabel {
+        let label = self.code().create_label();
+        self.mark(label)
+    }
+
+    fn enter(&mut self, mode: i32) {
+        POINTER_REGISTERS.into_iter().for_each(|register| fits(self.code().push(register)));
+        let [callers, own] = [frame::CALLERS_MODE, frame::OWN_MODE].map(|word| asm::dword_ptr(self.encoder.word(word)));
+        fits(self.code().vstmxcsr(callers));
+        fits(self.code().mov(own, mode));
+        fits(self.code().vldmxcsr(own));
+        for (slot, register) in self.encoder.pointers.clone().into_iter().enumerate() {
+            let pointer = self.encoder.word(frame::POINTERS + slot);
+            register.into_iter().for_each(|register| fits(self.code().mov(register, pointer)));
+        }
+    }
+
+    fn leave(&mut self) {
+        let callers = asm::dword_ptr(self.encoder.word(frame::CALLERS_MODE));
+        fits(self.code().vldmxcsr(callers));
+        fits(self.code().vzeroupper());
+        POINTER_REGISTERS.into_iter().rev().for_each(|register| fits(self.code().pop(register)));
+        fits(self.code().ret());
+    }
+
+    fn rows(&mut self, axis: usize) {
+        let row = self.here();
+        fits(self.code().xor(asm::ecx, asm::ecx));
+        let vector = self.here();
+        self.body(axis);
+        let (step, row_bytes) = (self.encoder.lanes() as i32 * 8, self.encoder.word(frame::ROW_BYTES));
+        fits(self.code().add(asm::rcx, step));
+        fits(self.code().cmp(asm::rcx, row_bytes));
+        fits(self.code().jb(vector));
+        for (slot, binding) in
+            self.encoder.bindings.iter().enumerate().filter(|(_, binding)| binding.strides()[axis] != 0)
+        {
+            let (register, in_frame) = (self.encoder.pointers[slot], self.encoder.word(frame::POINTERS + slot));
+            let code = self.code();
+            fits(code.mov(asm::rax, binding.strides()[axis] as u64 * 8));
+            fits(if let Some(register) = register {
+                code.add(register, asm::rax)
+            } else {
+                code.add(in_frame, asm::rax)
+            });
+        }
+        let rows_left = self.encoder.word(frame::ROWS_LEFT);
+        fits(self.code().dec(rows_left));
+        fits(self.code().jnz(row));
+    }
+
+    fn body(&mut self, row_axis: usize) {
+        self.encoder.load(0, Place::FrameRow(frame::WRITING));
+        if self.encoder.wide {
+            self.encoder.push(Instruction::with2(Code::EVEX_Vpmovq2m_kr_zmm, WRITING, Register::ZMM0));
+        } else {
+            fits(self.code().vmovmskpd(asm::r11d, asm::ymm0));
+        }
+        let mut ahead = self.lines_ahead(row_axis);
+        let spacing = (self.kernel.ops.len() / ahead.len().max(1)).max(1);
+        for (id, &op) in self.kernel.ops.iter().enumerate() {
+            if let Some(access) = ahead.pop_if(|_| id % spacing == 0) {
+                let address = self.encoder.address(Place::Array(access));
+                self.encoder.push(Instruction::with1(Code::Prefetcht1_m8, address));
+            }
+            self.registers.begin(op);
+            self.operation(id, op);
+            self.registers.end(&mut self.encoder);
+        }
+    }
+
+    /// What the next row will be the first to touch. Rows are too short for the hardware to find them in time.
+    fn lines_ahead(&self, row_axis: usize) -> Vec<Access> {
+        if std::env::var("FW_NOPREFETCH").is_ok() {
+            return Vec::new();
+        }
+        let mut furthest = BTreeMap::new();
+        for access in self.kernel.ops.iter().filter_map(|op| op.reads().or(op.writes())) {
+            let strides = self.encoder.bindings[access.slot].strides();
+            if strides[0] != 0 && strides[row_axis] != 0 {
+                let reach =
+                    furthest.entry((access.slot, access.component, access.offset[3 - row_axis])).or_insert(i32::MIN);
+                *reach = access.offset[row_axis].max(*reach);
+            }
+        }
+        let next_row = |((slot, component, across), reach): ((usize, usize, i32), i32)| {
+            let mut offset = [0, across, across];
+            offset[row_axis] = reach + 1;
+            Access { slot, component, offset }
+        };
+        furthest.into_iter().map(next_row).collect()
+    }
+
+    fn operation(&mut self, id: Id, op: Op) {
+        match op {
+            Op::Const(bits) => self.registers.homes[id] = Some(Place::Constant(bits)),
+            Op::Load(access) if !self.written[access.slot] => self.registers.homes[id] = Some(Place::Array(access)),
+            Op::Load(access) => self.fetch(Place::Array(access)),
+            Op::Gather(access, index) => self.gather(access, index),
+            Op::Unary(op, a) => self.unary(op, a),
+            Op::Binary(op, a, b) => self.binary(op, a, b),
+            Op::MulAdd { a, b, c, negate_product, negate_addend } => {
+                self.fused([a, b, c], fused_forms(negate_product, negate_addend))
+            }
+            Op::Select(test, yes, no) => self.select(test, yes, no),
+            Op::Previous(a) => self.previous(a),
+            Op::Store(access, a) => self.store(access, a),
+            Op::Scatter { access, index, value } => self.scatter(access, index, value),
+            Op::ReduceMin(_, a) => self.reduce(a),
+            Op::Declare(value) => {
+                self.registers.homes[id] = Some(Place::Frame(self.encoder.frame.claim()));
+                self.put(self.registers.place(id), value);
+            }
+            Op::Get(variable) => self.fetch(self.registers.place(variable)),
+            Op::Set { variable, value } => self.put(self.registers.place(variable), value),
+            Op::Begin(test) => self.begin(test),
+            Op::End(test) => self.end(test),
+        }
+    }
+
+    fn register(&mut self, id: Id) -> usize {
+        self.registers.in_register(id, &mut self.encoder)
+    }
+
+    fn fetch(&mut self, from: Place) {
+        let result = self.registers.result(&mut self.encoder);
+        self.encoder.load(result, from);
+    }
+
+    fn put(&mut self, to: Place, value: Id) {
+        let register = self.register(value);
+        self.encoder.store(to, register, Register::None);
+    }
+
+    /// Computes the present operation's result from a register and a place.
+    fn compute(&mut self, forms: Forms, a: usize, b: Place, immediate: Option<u8>) {
+        let result = self.registers.result(&mut self.encoder);
+        self.encoder.binary(self.encoder.form(forms), self.encoder.vector(result), a, b, immediate);
+    }
+
+    fn unary(&mut self, op: Unary, a: Id) {
+        let a = self.register(a);
+        let (forms, shift) = match op {
+            Unary::Neg => return self.compute(binary_forms(Binary::Xor), a, Place::Constant(SIGN), None),
+            Unary::Abs => return self.compute(binary_forms(Binary::And), a, Place::Constant(!SIGN), None),
+            Unary::Sqrt => ((Code::VEX_Vsqrtpd_ymm_ymmm256, Code::EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er), None),
+            Unary::ToExponent => ((Code::VEX_Vpsllq_ymm_ymm_imm8, Code::EVEX_Vpsllq_zmm_k1z_zmmm512b64_imm8), Some(52)),
+            Unary::FromExponent => {
+                ((Code::VEX_Vpsrlq_ymm_ymm_imm8, Code::EVEX_Vpsrlq_zmm_k1z_zmmm512b64_imm8), Some(52))
+            }
+        };
+        let result = self.registers.result(&mut self.encoder);
+        let (code, result) = (self.encoder.form(forms), self.encoder.vector(result));
+        self.encoder.with_last(code, &[result], Place::Register(a), |instruction| set_immediate(instruction, 2, shift));
+    }
+
+    fn binary(&mut self, op: Binary, a: Id, b: Id) {
+        let commutes = matches!(op, Binary::Add | Binary::Mul | Binary::And | Binary::Or | Binary::Xor);
+        let (a, b) = if commutes && self.registers.holding(a).is_none() { (b, a) } else { (a, b) };
+        let (a, b) = (self.register(a), self.registers.operand(b, &mut self.encoder));
+        self.compute(binary_forms(op), a, b, None);
+    }
+
+    /// The instruction overwrites one operand: best one that is done with, else one that must be loaded anyway.
+    fn fused(&mut self, operands: [Id; 3], forms: [Forms; 3]) {
+        let cost = |registers: &Registers, id: Id| match registers.holding(id) {
+            Some(_) if registers.dies(id) => 0,
+            None => 1,
+            Some(_) => 2,
+        };
+        let overwritten = (0..3).rev().min_by_key(|&k| cost(&self.registers, operands[k])).expect("three operands");
+        let [mut second, mut third] = [(overwritten + 1) % 3, (overwritten + 2) % 3];
+        if self.registers.holding(operands[second]).is_none() {
+            (second, third) = (third, second);
+        }
+        let (middle, last) =
+            (self.register(operands[second]), self.registers.operand(operands[third], &mut self.encoder));
+        let result =
+            self.registers.holding(operands[overwritten]).filter(|_| self.registers.dies(operands[overwritten]));
+        let result = result.unwrap_or_else(|| {
+            let copy = self.registers.temporary(&mut self.encoder);
+            self.encoder.load(copy, self.registers.place(operands[overwritten]));
+            copy
+        });
+        self.registers.define(result);
+        // The forms differ in which operand is the addend.
+        let form = [second, third, overwritten].iter().position(|&k| k == 2).expect("one is the addend");
+        self.encoder.binary(self.encoder.form(forms[form]), self.encoder.vector(result), middle, last, None);
+    }
+
+    /// A register with the test's outcome: a mask with AVX-512, a vector with AVX2.
+    fn outcome(&mut self, test: Test<Id>) -> Register {
+        if let Some(&(_, mask)) = self.masks.iter().find(|(known, _)| *known == test) {
+            return mask;
+        }
+        // Predicates: less, less or equal, and their mirror images, all false for NaN.
+        let swapped = self.registers.holding(test.low).is_none();
+        let (a, b) = if swapped { (test.high, test.low) } else { (test.low, test.high) };
+        let predicate = [[0x11, 0x12], [0x1e, 0x1d]][usize::from(swapped)][usize::from(test.or_equal)];
+        let (a, b) = (self.register(a), self.registers.operand(b, &mut self.encoder));
+        let result = if self.encoder.wide {
+            let mask = if self.masks.len() == TEST_MASKS {
+                self.masks.remove(0).1
+            } else {
+                Register::K1 + self.masks.len() as u32
+            };
+            self.masks.push((test, mask));
+            mask
+        } else {
+            let temporary = self.registers.temporary(&mut self.encoder);
+            self.encoder.vector(temporary)
+        };
+        self.encoder.binary(self.encoder.form(COMPARE), result, a, b, Some(predicate));
+        result
+    }
+
+    fn blend(&mut self, result: usize, mask: Register, no: usize, yes: Place) {
+        let leading = [result, no].map(|register| self.encoder.vector(register));
+        if self.encoder.wide {
+            self.encoder
+                .with_last(Code::EVEX_Vblendmpd_zmm_k1z_zmm_zmmm512b64, &leading, yes, |blend| blend.set_op_mask(mask));
+        } else {
+            self.encoder.with_last(Code::VEX_Vblendvpd_ymm_ymm_ymmm256_ymm, &leading, yes, |blend| {
+                blend.set_op3_kind(OpKind::Register);
+                blend.set_op3_register(mask);
+            });
+        }
+    }
+
+    fn select(&mut self, test: Test<Id>, yes: Id, no: Id) {
+        let mask = self.outcome(test);
+        let (no, yes) = (self.register(no), self.registers.operand(yes, &mut self.encoder));
+        let result = self.registers.result(&mut self.encoder);
+        self.blend(result, mask, no, yes);
+    }
+
+    fn previous(&mut self, a: Id) {
+        let (a, word) = (self.register(a), frame::CARRIES + self.carries * ROW);
+        self.carries += 1;
+        let result = self.registers.temporary(&mut self.encoder);
+        let (vector, along_x) = (self.encoder.vector(result), self.kernel.sweep_axis == Some(0));
+        let carry = if along_x { Place::Frame(word) } else { Place::FrameRow(word) };
+        if !along_x {
+            self.encoder.load(result, carry);
+        } else if self.encoder.wide {
+            self.encoder.binary(Code::EVEX_Valignq_zmm_k1z_zmm_zmmm512b64_imm8, vector, a, carry, Some(7));
+        } else {
+            self.encoder.binary(Code::VEX_Vperm2f128_ymm_ymm_ymmm256_imm8, vector, a, carry, Some(0x03));
+            self.encoder.binary(
+                Code::VEX_Vshufpd_ymm_ymm_ymmm256_imm8,
+                vector,
+                result,
+                Place::Register(a),
+                Some(0b0101),
+            );
+        }
+        self.encoder.store(carry, a, Register::None);
+        self.registers.define(result);
+    }
+
+    /// The lanes that write, in the form that [`Lowering::blend`] takes.
+    fn writing(&mut self) -> Register {
+        if self.encoder.wide {
+            return WRITING;
+        }
+        let mask = self.registers.temporary(&mut self.encoder);
+        self.encoder.load(mask, Place::FrameRow(frame::WRITING));
+        self.encoder.vector(mask)
+    }
+
+    fn store(&mut self, access: Access, a: Id) {
+        let (a, to) = (self.register(a), Place::Array(access));
+        if self.encoder.wide {
+            return self.encoder.store(to, a, WRITING);
+        }
+        // AVX2's masked store is slow on some cores, so only a row's ends use it.
+        let (mask, partial, done) =
+            (self.registers.temporary(&mut self.encoder), self.code().create_label(), self.code().create_label());
+        fits(self.code().cmp(asm::r11d, 0b1111));
+        fits(self.code().jne(partial));
+        self.encoder.store(to, a, Register::None);
+        fits(self.code().jmp(done));
+        self.mark(partial);
+        self.encoder.load(mask, Place::FrameRow(frame::WRITING));
+        let (address, mask, a) = (self.encoder.address(to), self.encoder.vector(mask), self.encoder.vector(a));
+        self.encoder.push(Instruction::with3(Code::VEX_Vmaskmovpd_m256_ymm_ymm, address, mask, a));
+        self.mark(done);
+    }
+
+    fn reduce(&mut self, a: Id) {
+        let least = Place::Frame(frame::MINIMA + self.minima * LINE);
+        self.minima += 1;
+        let (a, mask) = (self.register(a), self.writing());
+        let [old, new] = [(); 2].map(|()| self.registers.temporary(&mut self.encoder));
+        self.encoder.load(old, least);
+        self.encoder.binary(self.encoder.form(binary_forms(Binary::Min)), self.encoder.vector(new), a, least, None);
+        self.blend(new, mask, old, Place::Register(new));
+        self.encoder.store(least, new, Register::None);
+    }
+
+    /// Emits a loop over the lanes, counted in `rdx`. `each` finds the lane's index in `rax`, and the flags of its
+    /// unsigned comparison with the array's limit.
+    fn for_each_index(&mut self, access: Access, index: Id, each: impl FnOnce(&mut Self)) {
+        self.put(Place::Frame(frame::LANES), index);
+        let limit = self.encoder.bindings[access.slot].buffer.layout.index_limit();
+        let limit = self.encoder.address(Place::Constant(limit as u64));
+        let (indices, last) = (self.encoder.word(frame::LANES) + asm::rdx * 8, self.encoder.lanes() as i32 - 1);
+        fits(self.code().mov(asm::edx, last));
+        let lane = self.here();
+        fits(self.code().vcvttsd2si(asm::rax, indices));
+        self.encoder.push(Instruction::with2(Code::Cmp_r64_rm64, Register::RAX, limit));
+        each(self);
+        fits(self.code().dec(asm::edx));
+        fits(self.code().jns(lane));
+    }
+
+    /// Turns the index in `rax` into an address in `rax`. Indexed slots never move, so the frame has their pointers.
+    fn locate(&mut self, access: Access) {
+        let displacement = self.encoder.bindings[access.slot].displacement(access);
+        let (displacement, pointer) = (
+            self.encoder.address(Place::Constant(displacement as u64)),
+            self.encoder.word(frame::POINTERS + access.slot),
+        );
+        self.encoder.push(Instruction::with2(Code::Add_r64_rm64, Register::RAX, displacement));
+        fits(self.code().shl(asm::rax, 3));
+        fits(self.code().add(asm::rax, pointer));
+    }
+
+    fn gather(&mut self, access: Access, index: Id) {
+        let (zero, values) = (self.encoder.word(frame::ZERO), self.encoder.word(frame::LANES + LINE) + asm::rdx * 8);
+        self.for_each_index(access, index, |this| {
+            fits(this.code().cmovae(asm::rax, zero));
+            this.locate(access);
+            fits(this.code().mov(asm::rax, asm::qword_ptr(asm::rax)));
+            fits(this.code().mov(values, asm::rax));
+        });
+        self.fetch(Place::Frame(frame::LANES + LINE));
+    }
+
+    fn scatter(&mut self, access: Access, index: Id, value: Id) {
+        // All registers are settled before the jump, so that both paths agree on them.
+        let (indices, _, spare) =
+            (self.register(index), self.register(value), self.registers.temporary(&mut self.encoder));
+        let (values, writing) =
+            (self.encoder.word(frame::LANES + LINE) + asm::rdx * 8, self.encoder.word(frame::WRITING) + asm::rcx);
+        let (done, skip) = (self.code().create_label(), self.code().create_label());
+        self.lane_bits(self.encoder.vector(indices));
+        let all = (1 << self.encoder.lanes()) - 1;
+        fits(self.code().cmp(asm::eax, all));
+        fits(self.code().je(done));
+        self.put(Place::Frame(frame::LANES + LINE), value);
+        self.for_each_index(access, index, |this| {
+            fits(this.code().jae(skip));
+            fits(this.code().push(asm::rcx));
+            fits(this.code().lea(asm::rcx, asm::rcx + asm::rdx * 8));
+            fits(this.code().cmp(writing, 0));
+            fits(this.code().pop(asm::rcx));
+            fits(this.code().je(skip));
+            this.locate(access);
+            let spare = asm::registers::xmm::get_xmm(Register::XMM0 + spare as u32).expect("a vector register");
+            fits(this.code().vmovsd(spare, values));
+            fits(this.code().vmovsd(asm::qword_ptr(asm::rax), spare));
+            this.mark(skip);
+        });
+        self.mark(done);
+    }
+
+    /// Puts a mask, or the sign bits of a vector, in `eax`.
+    fn lane_bits(&mut self, from: Register) {
+        if from.is_ymm() {
+            return self.encoder.push(Instruction::with2(Code::VEX_Vmovmskpd_r32_ymm, Register::EAX, from));
+        }
+        if from.is_zmm() {
+            self.encoder.push(Instruction::with2(Code::EVEX_Vpmovq2m_kr_zmm, Register::K0, from));
+        }
+        self.encoder.push(Instruction::with2(
+            Code::VEX_Kmovb_r32_kr,
+            Register::EAX,
+            if from.is_zmm() { Register::K0 } else { from },
+        ));
+    }
+
+    /// Clears the zero flag if the test holds at any point that exists.
+    fn any(&mut self, test: Test<Id>) {
+        let (outcome, live) = (self.outcome(test), self.registers.temporary(&mut self.encoder));
+        self.encoder.load(live, Place::FrameRow(frame::LIVE));
+        self.lane_bits(outcome);
+        fits(self.code().mov(asm::edx, asm::eax));
+        self.lane_bits(self.encoder.vector(live));
+        fits(self.code().test(asm::eax, asm::edx));
+    }
+
+    fn begin(&mut self, test: Option<Test<Id>>) {
+        let block = if let Some(test) = test {
+            let end = self.code().create_label();
+            self.any(test);
+            fits(self.code().jz(end));
+            (end, Some(self.registers.checkpoint()))
+        } else {
+            self.registers.flush(&mut self.encoder);
+            (self.here(), None)
+        };
+        self.masks.clear();
+        self.blocks.push(block);
+    }
+
+    fn end(&mut self, repeat: Option<Test<Id>>) {
+        match (self.blocks.pop().expect("blocks nest"), repeat) {
+            ((end, Some(checkpoint)), None) => {
+                self.registers.restore(checkpoint, &mut self.encoder);
+                self.mark(end);
+            }
+            ((head, None), Some(test)) => {
+                self.any(test);
+                fits(self.code().jnz(head));
+            }
+            _ => unreachable!("a block is a branch or a loop"),
+        }
+        self.masks.clear();
+    }
+}

@@ -1,0 +1,271 @@
+//! The GPU backend. Everything but the [`Driver`] and [`Compiler`] calls and a short prelude serves every vendor.
+
+mod cache;
+mod cuda;
+mod pattern;
+mod source;
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+
+use rayon::prelude::*;
+pub use source::{SourceOptions, source};
+
+use self::pattern::{Pattern, THREADS};
+use super::{Backend, DeviceOptions, Launch};
+use crate::{Error, Result};
+
+fn tune(name: &str, default: usize) -> usize {
+    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Vendor {
+    Cuda,
+    Hip,
+}
+
+impl Vendor {
+    pub fn name(self) -> &'static str {
+        if self == Self::Cuda { "cuda" } else { "hip" }
+    }
+
+    /// The vendor whose driver library is on this machine, if any.
+    pub fn installed() -> Option<Self> {
+        cuda::driver_is_present().then_some(Self::Cuda)
+    }
+
+    fn prelude(self) -> &'static str {
+        if self == Self::Cuda { include_str!("prelude_cuda.h") } else { include_str!("prelude_hip.h") }
+    }
+
+    fn driver(self, ordinal: usize) -> Result<Box<dyn Driver>> {
+        match self {
+            Self::Cuda => Ok(Box::new(cuda::Cuda::open(ordinal)?)),
+            Self::Hip => Err(Error::Run("this build has no HIP backend".to_owned())),
+        }
+    }
+
+    /// The run-time compiler, which needs no GPU.
+    pub fn compiler(self) -> Result<Box<dyn Compiler>> {
+        match self {
+            Self::Cuda => Ok(Box::new(cuda::Nvrtc::open()?)),
+            Self::Hip => Err(Error::Run("this build has no HIP backend".to_owned())),
+        }
+    }
+}
+
+pub trait Compiler: Send + Sync {
+    /// The name, version and options; images are cached by it.
+    fn identity(&self) -> String;
+    /// The loadable image for an architecture such as `sm_90` or `gfx90a`.
+    fn compile(&self, source: &str, target: &str) -> Result<Vec<u8>>;
+}
+
+impl dyn Compiler {
+    /// As [`Compiler::compile`], through the disk cache.
+    pub fn image(&self, source: &str, target: &str) -> Result<Vec<u8>> {
+        let key = format!("{}\n{target}\n{source}", self.identity());
+        cache::cached(cache::folder().as_deref(), &key, || self.compile(source, target))
+    }
+}
+
+/// A driver's handle of a function, graph or event.
+type Handle = usize;
+
+/// One device and one stream. All work is queued on that stream, in order. Dropping it frees what it made.
+trait Driver: Send {
+    fn description(&self) -> String;
+    fn target(&self) -> String;
+    fn free_bytes(&self) -> Result<usize>;
+    /// The address of new, zeroed memory.
+    fn allocate(&mut self, bytes: usize) -> Result<u64>;
+    fn release(&mut self, address: u64);
+    /// # Safety
+    /// The values must fit in the allocation at the address.
+    unsafe fn upload(&self, address: u64, values: &[f64]) -> Result<()>;
+    /// Waits for the stream.
+    ///
+    /// # Safety
+    /// As for [`Driver::upload`].
+    unsafe fn download(&self, address: u64, values: &mut [f64]) -> Result<()>;
+    fn load(&mut self, image: &[u8], name: &str) -> Result<Handle>;
+    /// # Safety
+    /// The arguments must be those that the function takes, and keep it inside its allocations.
+    unsafe fn launch(
+        &self,
+        function: Handle,
+        grid: [u32; 2],
+        threads: u32,
+        arguments: &mut [*mut c_void],
+    ) -> Result<()>;
+    /// Until [`Driver::end_capture`], launches are recorded and not run.
+    fn begin_capture(&self) -> Result<()>;
+    fn end_capture(&mut self) -> Result<Handle>;
+    fn replay(&self, graph: Handle) -> Result<()>;
+    /// Queues the `nth` of a reusable set of events.
+    fn record(&mut self, nth: usize) -> Result<()>;
+    /// Waits for the later event, and gives the seconds between the two.
+    fn elapsed(&self, earlier: usize, later: usize) -> Result<f64>;
+}
+
+struct Call {
+    launch: Launch,
+    function: Handle,
+    grid: [u32; 2],
+    arguments: Vec<u64>,
+}
+
+struct Queue {
+    calls: Vec<Call>,
+    /// Captured when the calls are run a second time.
+    graph: Option<Handle>,
+    has_run: bool,
+}
+
+pub(super) struct Gpu {
+    driver: Box<dyn Driver>,
+    compiler: Box<dyn Compiler>,
+    options: SourceOptions,
+    /// Each array's address and length.
+    arrays: Vec<(u64, usize)>,
+    /// Two values through which checked kernels report the slot and index of a bad access.
+    fault: u64,
+    functions: HashMap<String, Handle>,
+    programs: Vec<Queue>,
+}
+
+impl Gpu {
+    pub fn open(vendor: Vendor, options: &DeviceOptions) -> Result<Self> {
+        let mut driver = vendor.driver(options.ordinal)?;
+        Ok(Self {
+            compiler: vendor.compiler()?,
+            options: SourceOptions { vendor, strict: options.strict, checked: options.checked },
+            arrays: Vec::new(),
+            fault: driver.allocate(2 * size_of::<f64>())?,
+            functions: HashMap::new(),
+            programs: Vec::new(),
+            driver,
+        })
+    }
+
+    pub fn description(&self) -> String {
+        self.driver.description()
+    }
+
+    fn address(&self, array: usize, start: usize, count: usize) -> u64 {
+        let (address, length) = self.arrays[array];
+        assert!(start + count <= length, "a copy leaves its array");
+        address + (start * size_of::<f64>()) as u64
+    }
+
+    fn call(&self, launch: &Launch, function: Handle) -> Result<Call> {
+        let (first, [nx, ny, nz]) = (launch.evaluated().start, launch.evaluated().extent);
+        let grid = Pattern::of(launch).grid(launch);
+        if nx * ny.max(nz) >= 1 << 31 || grid[1] > 65_535 {
+            return Err(Error::Input(format!(
+                "a block of {nx}×{ny}×{nz} cells is past what one GPU takes (2³¹ cells in a plane, 65535 planes); use more ranks"
+            )));
+        }
+        let mut arguments = vec![self.fault];
+        arguments.extend(launch.bindings.iter().map(|binding| {
+            self.arrays[binding.buffer.id].0.wrapping_add(binding.origin(first).wrapping_mul(8) as u64)
+        }));
+        arguments.extend(source::sizes(launch));
+        Ok(Call { launch: launch.clone(), function, grid: grid.map(|blocks| blocks as u32), arguments })
+    }
+
+    fn start(&self, call: &Call) -> Result<()> {
+        let mut arguments: Vec<*mut c_void> =
+            call.arguments.iter().map(|value| std::ptr::from_ref(value).cast_mut().cast()).collect();
+        // SAFETY: source and arguments come from one launch, whose bounds were checked; the driver only reads them.
+        unsafe { self.driver.launch(call.function, call.grid, THREADS as u32, &mut arguments) }?;
+        if !self.options.checked {
+            return Ok(());
+        }
+        let mut fault = [0.0; 2];
+        // SAFETY: the allocation holds two values.
+        unsafe { self.driver.download(self.fault, &mut fault) }?;
+        let Some(slot) = (fault[0] as usize).checked_sub(1) else { return Ok(()) };
+        Err(super::out_of_bounds(&call.launch.kernel.name, call.launch.bindings[slot].buffer.name, fault[1]))
+    }
+
+    fn start_all(&self, program: usize) -> Result<()> {
+        self.programs[program].calls.iter().try_for_each(|call| self.start(call))
+    }
+}
+
+impl Backend for Gpu {
+    fn free_bytes(&self) -> Result<Option<usize>> {
+        self.driver.free_bytes().map(Some)
+    }
+
+    fn allocate(&mut self, values: usize) -> Result<()> {
+        self.arrays.push((self.driver.allocate(values * size_of::<f64>())?, values));
+        Ok(())
+    }
+
+    fn release(&mut self, array: usize) {
+        self.driver.release(std::mem::take(&mut self.arrays[array]).0);
+    }
+
+    fn upload(&mut self, array: usize, start: usize, values: &[f64]) -> Result<()> {
+        // SAFETY: `address` checks the span.
+        unsafe { self.driver.upload(self.address(array, start, values.len()), values) }
+    }
+
+    fn download(&mut self, array: usize, start: usize, values: &mut [f64]) -> Result<()> {
+        // SAFETY: `address` checks the span.
+        unsafe { self.driver.download(self.address(array, start, values.len()), values) }
+    }
+
+    fn prepare(&mut self, programs: &[Vec<Launch>]) -> Result<()> {
+        let (launches, options): (Vec<&Launch>, _) = (programs.iter().flatten().collect(), self.options);
+        let sources: Vec<String> = launches.par_iter().map(|launch| source(launch, options)).collect();
+        let is_new = |source: &&String| !self.functions.contains_key(*source);
+        let new: HashMap<&String, &Launch> =
+            sources.iter().zip(launches).filter(|(source, _)| is_new(source)).collect();
+        let (compiler, target) = (self.compiler.as_ref(), self.driver.target());
+        let compile = |(source, launch)| Ok((source, launch, compiler.image(String::as_str(source), &target)?));
+        for (source, launch, image) in Vec::from_iter(new)
+            .into_par_iter()
+            .with_max_len(1)
+            .map(compile)
+            .collect::<Result<Vec<(&String, &Launch, _)>>>()?
+        {
+            self.functions.insert(source.clone(), self.driver.load(&image, &launch.kernel.name)?);
+        }
+        let mut functions = sources.iter().map(|source| self.functions[source]);
+        for program in programs {
+            let calls = program.iter().zip(&mut functions).map(|(launch, function)| self.call(launch, function));
+            self.programs.push(Queue { calls: calls.collect::<Result<_>>()?, graph: None, has_run: false });
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, program: usize) -> Result<()> {
+        let queue = &mut self.programs[program];
+        if !std::mem::replace(&mut queue.has_run, true) || queue.calls.len() < 2 || self.options.checked {
+            return self.start_all(program);
+        }
+        let graph = match queue.graph {
+            Some(graph) => graph,
+            None => {
+                self.driver.begin_capture()?;
+                self.start_all(program)?;
+                *self.programs[program].graph.insert(self.driver.end_capture()?)
+            }
+        };
+        self.driver.replay(graph)
+    }
+
+    fn run_timed(&mut self, program: usize) -> Result<Vec<(f64, f64)>> {
+        let count = self.programs[program].calls.len();
+        self.driver.record(0)?;
+        for nth in 0..count {
+            self.start(&self.programs[program].calls[nth])?;
+            self.driver.record(nth + 1)?;
+        }
+        (0..count).map(|nth| Ok((self.driver.elapsed(0, nth)?, self.driver.elapsed(nth, nth + 1)?))).collect()
+    }
+}

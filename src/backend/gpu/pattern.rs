@@ -1,0 +1,129 @@
+//! The loop patterns: how a launch's points are dealt to GPU threads, and how a sweep hands values on.
+
+use fluxwall_kernels::trace::Op;
+
+use crate::backend::Launch;
+
+pub(super) const THREADS: usize = 128;
+const WARP: usize = 32;
+/// Threads of a [`Pattern::Shared`] block along the sweep, and across it.
+const SHARED_ALONG: usize = 16;
+const SHARED_ACROSS: usize = THREADS / SHARED_ALONG;
+/// Threads that keep a large GPU busy. It is a constant, so that the code of a case is the same on every device.
+const THREADS_TO_FILL: usize = 50_000;
+/// Past this many carried values, marching would spill them.
+const MOST_CARRIED: usize = 26;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Pattern {
+    /// A thread for each point.
+    Map,
+    /// A sweep along x: a thread for each point, with values shuffled up a warp. Its first lanes only lead in.
+    Lanes,
+    /// A sweep along y or z: each thread walks a segment with its lanes along x, carrying values in registers.
+    March { axis: usize, segment: usize },
+    /// A sweep along y or z with a thread for each point and values passed through shared memory, for grids too
+    /// small to fill the device by marching and for kernels that carry much.
+    Shared { axis: usize },
+}
+
+impl Pattern {
+    pub fn of(launch: &Launch) -> Self {
+        let axis = match launch.kernel.sweep_axis {
+            None => return Self::Map,
+            Some(0) => return Self::Lanes,
+            Some(axis) => axis,
+        };
+        let length = launch.region.extent[axis];
+        // Long segments repeat little of their lead-in; short ones balance the last wave of blocks.
+        let longest = (launch.points() / (super::tune("FW_WAVES", 6) * THREADS_TO_FILL))
+            .min(super::tune("FW_SEGMENT", 32))
+            .max(length.div_ceil(65_535));
+        if longest < 8
+            || launch.kernel.count(|op| matches!(op, Op::Previous(_))) > super::tune("FW_CARRIED", MOST_CARRIED)
+        {
+            return Self::Shared { axis };
+        }
+        Self::March { axis, segment: length.div_ceil(length.div_ceil(longest)) }
+    }
+
+    /// The kernel argument `segment`.
+    pub fn segment(self) -> usize {
+        if let Self::March { segment, .. } = self { segment } else { 0 }
+    }
+
+    /// Blocks along the two axes of the launch grid. The second counts planes, or pieces of the sweep axis.
+    pub fn grid(self, launch: &Launch) -> [usize; 2] {
+        let ([nx, ny, nz], lag) = (launch.region.extent, launch.kernel.lag());
+        let across = |axis: usize| nx * launch.region.extent[3 - axis];
+        match self {
+            Self::Map => [(nx * ny).div_ceil(THREADS), nz],
+            Self::Lanes => [((nx + lag) * ny - lag).div_ceil((WARP - lag) * (THREADS / WARP)), nz],
+            Self::March { axis, segment } => {
+                [across(axis).div_ceil(THREADS), launch.region.extent[axis].div_ceil(segment)]
+            }
+            Self::Shared { axis } => {
+                [across(axis).div_ceil(SHARED_ACROSS), launch.region.extent[axis].div_ceil(SHARED_ALONG - lag)]
+            }
+        }
+    }
+
+    /// Source that finds a thread's first point `(i, j, k)`, counted from the first evaluated one, and `writes`.
+    /// Threads past the end repeat the last point where their neighbours need them alive.
+    pub fn locate(self, lag: usize) -> String {
+        let names = |axis: usize| if axis == 1 { ("j", "ny", "k", "nz") } else { ("k", "nz", "j", "ny") };
+        match self {
+            Self::Map => format!(
+                "const unsigned place = blockIdx.x * {THREADS}u + threadIdx.x;\n\
+                 if (place >= nx * ny) return;\n\
+                 const unsigned i = place % nx, j = place / nx, k = blockIdx.y;\n\
+                 const bool writes = true;\n"
+            ),
+            Self::Lanes => format!(
+                "const unsigned lane = threadIdx.x % {WARP}u, row = nx + {lag}u;\n\
+                 const unsigned wanted = (blockIdx.x * {warps}u + threadIdx.x / {WARP}u) * {fresh}u + lane;\n\
+                 const unsigned place = min(wanted, row * ny - 1u), i = place % row, j = place / row, k = blockIdx.y;\n\
+                 const bool writes = lane >= {lag}u && i >= {lag}u && place == wanted;\n",
+                warps = THREADS / WARP,
+                fresh = WARP - lag
+            ),
+            Self::March { axis, .. } => {
+                let (along, length, other, others) = names(axis);
+                format!(
+                    "const unsigned place = blockIdx.x * {THREADS}u + threadIdx.x;\n\
+                     if (place >= nx * {others}) return;\n\
+                     const unsigned i = place % nx, {other} = place / nx, {along} = blockIdx.y * segment;\n\
+                     const unsigned steps = min(segment, {length} - {along}) + {lag}u;\n"
+                )
+            }
+            Self::Shared { axis } => {
+                let (along, length, other, others) = names(axis);
+                format!(
+                    "__shared__ double passed[2][{THREADS}];\n\
+                     const unsigned lane = threadIdx.x / {SHARED_ACROSS}u, below = lane ? threadIdx.x - {SHARED_ACROSS}u : threadIdx.x;\n\
+                     const unsigned wanted = blockIdx.x * {SHARED_ACROSS}u + threadIdx.x % {SHARED_ACROSS}u, step = blockIdx.y * {fresh}u + lane;\n\
+                     const unsigned place = min(wanted, nx * {others} - 1u), i = place % nx, {other} = place / nx;\n\
+                     const unsigned {along} = min(step, {length} + {lag}u - 1u);\n\
+                     const bool writes = lane >= {lag}u && place == wanted && {along} == step;\n",
+                    fresh = SHARED_ALONG - lag
+                )
+            }
+        }
+    }
+
+    /// Source that sets `result` to the previous point's `value`, for the `nth` such value of a kernel.
+    pub fn previous(self, nth: usize, result: &str, value: &str) -> String {
+        match self {
+            Self::Map => unreachable!("only sweeps hand values on"),
+            Self::Lanes => format!("const double {result} = LANE_BELOW({value});"),
+            Self::March { .. } => format!("const double {result} = carried{nth}; carried{nth} = {value};"),
+            // With two buffers in turn, one barrier for each value is enough.
+            Self::Shared { .. } => {
+                let buffer = nth % 2;
+                format!(
+                    "passed[{buffer}][threadIdx.x] = {value}; __syncthreads(); const double {result} = passed[{buffer}][below];"
+                )
+            }
+        }
+    }
+}

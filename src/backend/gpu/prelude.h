@@ -1,0 +1,35 @@
+typedef long long i64;
+typedef unsigned long long u64;
+#define BITS(x) ((u64)__double_as_longlong(x))
+#define FROM_BITS(x) __longlong_as_double((i64)(x))
+
+#if STRICT
+__device__ __forceinline__ double reciprocal(double x) { return 1.0 / x; }
+__device__ __forceinline__ double divide(double a, double b) { return a / b; }
+__device__ __forceinline__ double root(double x) { return sqrt(x); }
+#else
+// One cubic correction: about a unit in the last place, without IEEE division's branch for extreme operands.
+__device__ __forceinline__ double reciprocal(double x) {
+    const double r = reciprocal_estimate(x), e = fma(-x, r, 1.0);
+    return fma(r, fma(e, e, e), r);
+}
+
+__device__ __forceinline__ double divide(double a, double b) { return a * reciprocal(b); }
+
+__device__ __forceinline__ double root(double x) {
+    const double r = inverse_root_estimate(x), g = x * r, e = fma(-g, r, 1.0);
+    return fabs(x) < 1e-300 ? 0.0 : fma(g * e, fma(e, 0.375, 0.5), g);
+}
+#endif
+
+// Doubles that are not negative sort like their bits, so an integer atomic does; its result has no order.
+__device__ __forceinline__ void lower_to(double* least, double value) {
+    if (value < *(volatile double*)least) atomicMin((u64*)least, BITS(fabs(value)));
+}
+
+// A computed index as an offset, or -1 if it is outside the array. `fault` is where checked mode reports that.
+__device__ __forceinline__ i64 offset_of(double index, i64 limit, double* fault, double culprit) {
+    const bool inside = index >= 0.0 && index < (double)limit;
+    if (CHECKED && !inside && index != -1.0 && atomicCAS((u64*)fault, 0ull, BITS(culprit)) == 0ull) fault[1] = index;
+    return inside ? (i64)index : -1;
+}

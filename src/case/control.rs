@@ -1,0 +1,131 @@
+//! Time control, body forces and output options.
+
+use super::dictionary::{Dictionary, on_axis};
+use crate::backend::Cell;
+use crate::geometry::{Grid, Vector};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Schedule {
+    Fixed { dt: f64, first_step: u64, last_step: u64, save_every: u64 },
+    Cfl { number: f64, adaptive: bool, first_save: u64, end: f64, save_interval: f64 },
+}
+
+impl Schedule {
+    pub fn end(self) -> f64 {
+        match self {
+            Self::Fixed { dt, last_step, .. } => last_step as f64 * dt,
+            Self::Cfl { end, .. } => end,
+        }
+    }
+
+    /// The number of the save to start from; 0 is the initial state.
+    pub fn first_save(self) -> u64 {
+        match self {
+            Self::Fixed { first_step, .. } => first_step,
+            Self::Cfl { first_save, .. } => first_save,
+        }
+    }
+}
+
+pub(super) fn schedule(d: &Dictionary) -> Schedule {
+    let (adaptive, constant) = (d.flag("cfl_adap_dt"), d.flag("cfl_const_dt"));
+    let count = |key: &str| d.count(key) as u64;
+    if adaptive || constant {
+        d.require(!(adaptive && constant), "cfl_const_dt", "cannot be combined with `cfl_adap_dt`; choose one");
+        d.require(d.real("cfl_target") <= 1.0, "cfl_target", "must be at most 1");
+        return Schedule::Cfl {
+            number: d.real("cfl_target"),
+            adaptive,
+            first_save: count("n_start"),
+            end: d.real("t_stop"),
+            save_interval: d.real("t_save"),
+        };
+    }
+    d.require(count("t_step_stop") >= count("t_step_start"), "t_step_stop", "must not be below `t_step_start`");
+    Schedule::Fixed {
+        dt: d.real("dt"),
+        first_step: count("t_step_start"),
+        last_step: count("t_step_stop"),
+        save_every: count("t_step_save"),
+    }
+}
+
+/// A force per volume `(∂ψ/∂y, −∂ψ/∂x)`, with X and Y measured from `centre`:
+/// `ψ = amplitude·exp(−decay·(X² + Y²))·Σ sin(k(X − speed·t) + φ)·sin(kY + φ)`.
+#[derive(Clone, Debug)]
+pub struct Stirring {
+    pub amplitude: f64,
+    pub centre: Vector,
+    pub decay: f64,
+    pub speed: f64,
+    /// Each wave's k and φ.
+    pub waves: Vec<(f64, f64)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Forcing {
+    /// Per axis: g, k, w and p in `g + k·sin(w·t − p)`.
+    pub accelerations: [Option<[f64; 4]>; 3],
+    pub stirring: Option<Stirring>,
+}
+
+impl Forcing {
+    pub fn acceleration(&self, time: f64) -> Vector {
+        self.accelerations.map(|axis| axis.map_or(0.0, |[g, k, w, p]| g + k * libm::sin(w * time - p)))
+    }
+}
+
+pub(super) fn forcing(d: &Dictionary, grid: &Grid) -> Forcing {
+    let accelerations = std::array::from_fn(|axis| {
+        let is_on = d.flag(&on_axis("bf_@", axis));
+        d.require(!is_on || axis < grid.dims, &on_axis("bf_@", axis), "the grid has no such axis");
+        is_on.then(|| ["g_@", "k_@", "w_@", "p_@"].map(|key| d.real(&on_axis(key, axis))))
+    });
+    let stirring = d.flag("bf_spatial_support").then(|| {
+        d.require(grid.dims == 2, "bf_spatial_support", "needs a 2D grid");
+        d.refuse_beyond("spatial_bf%freq", 8, "waves");
+        let speed = d.real("spatial_bf%conv_vel");
+        let waves = d
+            .reals("spatial_bf%freq", 8)
+            .into_iter()
+            .map(|frequency| frequency / speed)
+            .zip(d.reals("spatial_bf%phase", 8));
+        let (amplitude, centre, decay) =
+            (d.real("spatial_bf%amp"), d.vector("spatial_bf%@_centroid", 2), d.real("spatial_bf%sigma"));
+        Stirring { amplitude, centre, decay, speed, waves: waves.collect() }
+    });
+    Forcing { accelerations, stirring: stirring.filter(|stirring| stirring.speed.abs() >= 1e-12) }
+}
+
+#[derive(Clone, Debug)]
+pub struct OutputOptions {
+    /// Steps between rows of the bodies' histories.
+    pub body_stride: u64,
+    pub surface_text: bool,
+    pub primitive_text: bool,
+    pub single_precision: bool,
+    pub probes: Vec<Cell>,
+    /// Order of the differences in a probe's acceleration.
+    pub difference_order: usize,
+}
+
+pub(super) fn output(d: &Dictionary, grid: &Grid) -> OutputOptions {
+    let probe = |index: usize| {
+        let key = format!("probe({index})%@");
+        let position = d.vector(&key, grid.dims);
+        std::array::from_fn(|axis| {
+            let cell = grid.axes[axis].locate(position[axis]);
+            d.require(cell.is_some(), &on_axis(&key, axis), "lies outside the domain");
+            cell.unwrap_or(0) as i64
+        })
+    };
+    d.require(d.count("fd_order") != 3, "fd_order", "must be 1, 2 or 4");
+    OutputOptions {
+        body_stride: d.count("ib_force_stride").max(1) as u64,
+        surface_text: d.flag("ib_surface_wrt"),
+        primitive_text: d.flag("prim_vars_wrt"),
+        single_precision: d.text("precision") == "single",
+        probes: (1..=if d.flag("probe_wrt") { d.count("num_probes") } else { 0 }).map(probe).collect(),
+        difference_order: d.count("fd_order"),
+    }
+}

@@ -1,0 +1,105 @@
+//! From MFC's flat dictionary to a checked, typed [`Case`]. MFC's key names and integer codes end here.
+
+mod bodies;
+mod control;
+mod dictionary;
+mod domain;
+mod formula;
+mod initial;
+mod keys;
+pub mod parameters;
+mod patches;
+mod physics;
+mod profiles;
+mod scheme;
+mod source;
+
+use std::path::PathBuf;
+
+pub use bodies::{GhostCellOptions, Walls};
+pub use control::{Forcing, OutputOptions, Schedule, Stirring};
+use dictionary::Dictionary;
+pub use domain::Side;
+use fluxwall_kernels::flow::Model;
+use fluxwall_kernels::wall::Physics;
+pub use initial::InitialState;
+pub use physics::{Chemistry, Reactions};
+pub use scheme::{Gradients, Reconstruction, Scheme};
+use serde_json::{Map, Value};
+pub use source::{CaseSource, ScriptOptions};
+
+use crate::Result;
+use crate::geometry::{Body, Grid};
+
+pub struct Case {
+    pub name: String,
+    pub path: PathBuf,
+    pub grid: Grid,
+    /// Per axis in use, the low and the high side.
+    pub sides: Vec<[Side; 2]>,
+    pub model: Model,
+    pub chemistry: Chemistry,
+    pub scheme: Scheme,
+    pub initial: InitialState,
+    pub forcing: Forcing,
+    pub bodies: Vec<Body>,
+    pub walls: Walls,
+    pub schedule: Schedule,
+    /// Stop if a step's CFL number exceeds one.
+    pub watch_cfl: bool,
+    pub output: OutputOptions,
+    /// The parameters that took effect, in plain form. They make a case file that gives the same run.
+    pub resolved: Map<String, Value>,
+}
+
+impl Case {
+    /// Checks a case and reads the files that it names. Each round of checks reports all of its problems at once.
+    pub fn new(source: &CaseSource) -> Result<Self> {
+        let d = &Dictionary::new(source)?;
+        let mut grid = domain::grid(d);
+        let (mut model, chemistry) = physics::read(d, grid.dims)?;
+        let scheme = scheme::read(d, &model);
+        let schedule = control::schedule(d);
+        d.verdict()?;
+
+        let sides = domain::sides(d, &mut grid, &model, &scheme, &chemistry);
+        let initial = InitialState::read(d, &grid, &mut model)?;
+        let (bodies, walls) = bodies::read(d, &grid, &model, &scheme, &chemistry);
+        let (forcing, output, watch_cfl) =
+            (control::forcing(d, &grid), control::output(d, &grid), d.flag("run_time_info"));
+        d.check_unread();
+        d.verdict()?;
+        let (name, path, resolved) = (source.name(), source.path.clone(), d.resolved());
+        Ok(Self {
+            name,
+            path,
+            grid,
+            sides,
+            model,
+            chemistry,
+            scheme,
+            initial,
+            forcing,
+            bodies,
+            walls,
+            schedule,
+            watch_cfl,
+            output,
+            resolved,
+        })
+    }
+
+    /// As MFC counts them, whatever is stored: grind times are per equation.
+    pub fn equations(&self) -> usize {
+        2 * self.model.density_count() + self.grid.dims + 1 + self.model.gas().map_or(0, |gas| gas.species.len())
+    }
+
+    pub fn wall_physics(&self) -> Physics<'_> {
+        let (diffusion, surface) = (self.chemistry.diffusion, self.chemistry.surface.as_ref());
+        Physics { model: &self.model, viscous: self.scheme.viscous.is_some(), diffusion, surface }
+    }
+
+    pub fn conducts(&self) -> bool {
+        self.chemistry.conducts(&self.model)
+    }
+}

@@ -1,0 +1,80 @@
+//! The length of each step, and when to save and to stop.
+
+use serde::{Deserialize, Serialize};
+
+use crate::case::{Case, Schedule};
+use crate::{Error, Result};
+
+/// An adaptive step that falls below this share of the first has collapsed.
+const LEAST_STEP_SHARE: f64 = 1e-3;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Clock {
+    pub step: u64,
+    pub time: f64,
+    /// The last step's length.
+    pub dt: f64,
+    /// The first step's length under CFL control.
+    pub first_dt: Option<f64>,
+}
+
+impl Clock {
+    pub fn is_finished(&self, schedule: Schedule) -> bool {
+        match schedule {
+            Schedule::Fixed { last_step, .. } => self.step >= last_step,
+            Schedule::Cfl { end, .. } => self.time >= end,
+        }
+    }
+
+    /// The next step's length. `limit` is the longest step at a CFL number of one.
+    pub(super) fn next_dt(&mut self, case: &Case, limit: f64) -> Result<f64> {
+        let (step, time) = (self.step + 1, self.time);
+        let failed = |reason: String| Err(Error::Run(format!("step {step}, t = {time:e}: {reason}")));
+        let dt = match case.schedule {
+            Schedule::Fixed { dt, .. } => dt,
+            Schedule::Cfl { number, adaptive, .. } => {
+                let first = *self.first_dt.get_or_insert(number * limit);
+                if adaptive && number * limit < LEAST_STEP_SHARE * first {
+                    return failed(format!(
+                        "the step has collapsed from {first:.3e} to {:.3e}; lower `cfl_target`",
+                        number * limit
+                    ));
+                }
+                if adaptive { number * limit } else { first }
+            }
+        };
+        if case.watch_cfl && dt > limit {
+            return failed(format!(
+                "the CFL number is {:.3}, and `run_time_info` stops at 1; use a step below {limit:.3e}",
+                dt / limit
+            ));
+        }
+        Ok(match case.schedule {
+            Schedule::Cfl { end, .. } if time + dt >= end => end - time,
+            _ => dt,
+        })
+    }
+
+    pub(super) fn advance(&mut self, schedule: Schedule, dt: f64) {
+        (self.step, self.dt) = (self.step + 1, dt);
+        self.time = match schedule {
+            Schedule::Fixed { dt, .. } => self.step as f64 * dt,
+            Schedule::Cfl { end, .. } if dt >= end - self.time => end,
+            Schedule::Cfl { .. } => self.time + dt,
+        };
+    }
+
+    /// The number of the save that is due, if one is: the step's number, or how many intervals have passed.
+    pub fn save_due(&self, schedule: Schedule) -> Option<u64> {
+        let is_finished = self.is_finished(schedule);
+        match schedule {
+            Schedule::Fixed { first_step, save_every, .. } => {
+                (is_finished || self.step.saturating_sub(first_step).is_multiple_of(save_every)).then_some(self.step)
+            }
+            Schedule::Cfl { save_interval, .. } => {
+                (is_finished || self.step == 0 || self.time % save_interval < self.dt)
+                    .then_some((self.time / save_interval) as u64)
+            }
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The arrays of a block, and how a kernel reads them.
+
+use fluxwall_kernels::Real;
+use fluxwall_kernels::flow::{Point, Primitive};
+use fluxwall_kernels::trace::{Field, Value};
+
+use super::control;
+use super::tables::AxisTable;
+use crate::Result;
+use crate::backend::{Binder, Buffer, Device, Layout};
+use crate::case::{Case, Gradients, Reconstruction, Walls};
+use crate::parallel::Block;
+
+/// Values of the marker field. A fluid cell is near a body if its wide viscous stencil would reach too far in.
+pub(super) const NEAR_BODY: f64 = 1.0;
+pub(super) const SOLID: f64 = 2.0;
+
+pub(super) struct Fields {
+    /// The conserved variables at the start of a step.
+    pub state: Buffer,
+    /// Within a step, the blend of `state` and the last stage's result, to which a stage adds its rates.
+    pub accumulator: Buffer,
+    /// The primitive variables, then the temperature, then the ghost-cell wall's conduction offset, where they
+    /// exist. There are two if the last sweep writes the next stage's while it reads this one's.
+    pub primitives: Vec<Buffer>,
+    pub gradients: Option<Buffer>,
+    pub transport: Option<Buffer>,
+    /// The marker; then, for the ghost-cell wall, the index of the wall face above the cell on each axis.
+    pub markers: Option<Buffer>,
+    pub control: Buffer,
+    pub tables: Vec<AxisTable>,
+}
+
+/// The place of the temperature among the primitive variables, if it is stored.
+pub(super) fn temperature_component(case: &Case) -> Option<usize> {
+    case.model.has_temperature().then(|| case.model.primitive_count())
+}
+
+pub(super) fn conduction_offset_component(case: &Case) -> Option<usize> {
+    let is_needed =
+        matches!(case.walls, Walls::GhostCell(_)) && case.bodies.iter().any(|body| body.wall.temperature.is_some());
+    is_needed.then(|| case.model.primitive_count() + 1)
+}
+
+impl Fields {
+    /// Checks that the large arrays fit before it allocates any.
+    pub fn new(case: &Case, block: &Block, halo: usize, fused: bool, device: &mut Device) -> Result<Self> {
+        let (model, dims) = (&case.model, case.grid.dims);
+        let layout = |components: usize| Layout::field(block.region.extent, case.grid.layers(halo), components);
+        let primitive = model.primitive_count()
+            + temperature_component(case).iter().chain(&conduction_offset_component(case)).count();
+        let gradients = matches!(case.scheme.viscous, Some(Gradients::Reconstructed { .. })).then_some(dims * dims);
+        let transport = case.chemistry.diffusion.zip(model.gas()).map(|(diffusion, gas)| diffusion.property_count(gas));
+        let markers = match case.walls {
+            Walls::None => None,
+            Walls::Flux => Some(1),
+            Walls::GhostCell(_) => Some(1 + dims),
+        };
+        let copies = 1 + usize::from(fused);
+        let optional: usize = [gradients, transport, markers].iter().flatten().sum();
+        device.reserve(layout(2 * model.conserved_count() + copies * primitive + optional).bytes())?;
+
+        let mut allocate = |name, components: Option<usize>| {
+            components.map(|components| device.allocate(name, layout(components))).transpose()
+        };
+        let (gradients, transport, markers) =
+            (allocate("gradients", gradients)?, allocate("transport", transport)?, allocate("markers", markers)?);
+        Ok(Self {
+            state: device.allocate("state", layout(model.conserved_count()))?,
+            accumulator: device.allocate("accumulator", layout(model.conserved_count()))?,
+            primitives: (0..copies).map(|_| device.allocate("primitive", layout(primitive))).collect::<Result<_>>()?,
+            gradients,
+            transport,
+            markers,
+            control: device.allocate("control", control::layout(case))?,
+            tables: (0..dims)
+                .map(|axis| AxisTable::new(case, block, layout(0), axis, device))
+                .collect::<Result<_>>()?,
+        })
+    }
+}
+
+/// What the kernels of one stage are traced from.
+#[derive(Clone, Copy)]
+pub(super) struct Stage<'a> {
+    pub case: &'a Case,
+    pub block: &'a Block,
+    pub fields: &'a Fields,
+    pub index: usize,
+    /// The primitive variables that the stage reads, and those that it leaves for the next.
+    pub primitive: Buffer,
+    pub next_primitive: Buffer,
+}
+
+impl<'a> Stage<'a> {
+    pub fn is_last(&self) -> bool {
+        self.index + 1 == self.case.scheme.stages.len()
+    }
+
+    /// This stage's part of the control array.
+    pub fn scalars(&self, binder: &mut Binder) -> Field {
+        binder.starting_at(self.fields.control, control::stage_start(self.index))
+    }
+
+    /// The kernel's own cell.
+    pub fn cell(&self, binder: &mut Binder) -> Neighbour<'a> {
+        let mut bind = |buffer: Option<Buffer>| buffer.map(|buffer| binder.at(buffer));
+        Neighbour {
+            case: self.case,
+            fields: self.fields,
+            gradients: bind(self.fields.gradients),
+            transport: bind(self.fields.transport),
+            markers: bind(self.fields.markers),
+            tables: std::array::from_fn(|axis| bind(self.fields.tables.get(axis).map(|table| table.buffer))),
+            primitive: binder.at(self.primitive),
+        }
+    }
+}
+
+/// A cell at a fixed distance from the kernel's own, through all the arrays that a stage only reads.
+#[derive(Clone, Copy)]
+pub(super) struct Neighbour<'a> {
+    pub case: &'a Case,
+    fields: &'a Fields,
+    pub primitive: Field,
+    pub gradients: Option<Field>,
+    pub transport: Option<Field>,
+    pub markers: Option<Field>,
+    tables: [Option<Field>; 3],
+}
+
+impl Neighbour<'_> {
+    pub fn shifted(self, axis: usize, cells: i32) -> Self {
+        let shift = |field: Option<Field>| field.map(|field| field.shifted(axis, cells));
+        Self {
+            primitive: self.primitive.shifted(axis, cells),
+            gradients: shift(self.gradients),
+            transport: shift(self.transport),
+            markers: shift(self.markers),
+            tables: self.tables.map(shift),
+            ..self
+        }
+    }
+
+    /// An axis's table, and this cell's row of it.
+    pub fn table(&self, axis: usize) -> (&AxisTable, Field) {
+        (&self.fields.tables[axis], self.tables[axis].expect("the axis is in use"))
+    }
+
+    pub fn along(&self, axis: usize, column: impl Fn(&AxisTable) -> super::columns::Column) -> Value {
+        let (table, row) = self.table(axis);
+        column(table).load(row)
+    }
+
+    pub fn state(&self) -> Primitive<Value> {
+        load_primitive(self.case, self.primitive)
+    }
+
+    pub fn point(&self) -> Point<Value> {
+        self.case.model.point(&self.state())
+    }
+
+    pub fn velocity(&self, component: usize) -> Value {
+        self.primitive.load(self.case.model.density_count() + component)
+    }
+
+    pub fn temperature(&self) -> Value {
+        temperature_component(self.case).map_or(0.0.into(), |component| self.primitive.load(component))
+    }
+
+    pub fn marker(&self) -> Value {
+        self.markers.map_or(0.0.into(), |markers| markers.load(0))
+    }
+
+    pub fn is_solid(&self) -> fluxwall_kernels::Test<Value> {
+        self.marker().at_least(SOLID)
+    }
+
+    /// A quantity on this cell's lower and upper face.
+    pub fn reconstruct(&self, axis: usize, quantity: impl Fn(Self) -> Value) -> [Value; 2] {
+        let scheme = self.case.scheme.reconstruction;
+        let radius = scheme.radius() as i32;
+        let averages: Vec<Value> = (-radius..=radius).map(|cells| quantity(self.shifted(axis, cells))).collect();
+        match scheme {
+            Reconstruction::Constant => [averages[0]; 2],
+            Reconstruction::Muscl(muscl) => muscl.faces(&averages),
+            Reconstruction::Weno(weno) => {
+                let (table, row) = self.table(axis);
+                weno.faces(
+                    &averages,
+                    &table.stencils.iter().map(|stencil| stencil.map(|column| column.load(row))).collect::<Vec<_>>(),
+                )
+            }
+        }
+    }
+
+    /// The states on this cell's lower and upper face.
+    pub fn face_states(&self, axis: usize) -> [Primitive<Value>; 2] {
+        let model = &self.case.model;
+        let faces: Vec<[Value; 2]> = (0..model.primitive_count())
+            .map(|variable| self.reconstruct(axis, |cell| cell.primitive.load(variable)))
+            .collect();
+        [0, 1].map(|side| model.bounded(model.primitive_from(&faces.iter().map(|pair| pair[side]).collect::<Vec<_>>())))
+    }
+}
+
+pub(super) fn load_primitive(case: &Case, field: Field) -> Primitive<Value> {
+    case.model.primitive_from(&field.load_all(0..case.model.primitive_count()))
+}

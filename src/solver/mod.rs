@@ -1,0 +1,250 @@
+//! Advances one block of a case on one device.
+
+mod characteristic;
+mod clock;
+mod columns;
+mod control;
+mod fields;
+mod halo;
+mod plan;
+mod probes;
+mod snapshot;
+mod sweep;
+mod tables;
+mod update;
+mod viscous;
+mod walls;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub use clock::Clock;
+use control::Fault;
+use plan::Plan;
+pub use probes::Reading;
+pub use snapshot::{Snapshot, Variable, budget_names, conserved_names, material_names};
+pub use walls::{BodyLoad, SurfaceRecord};
+
+use crate::backend::{Cell, Device, Program};
+use crate::case::{Case, Walls};
+use crate::parallel::{Block, Ranks};
+use crate::{Error, Result};
+
+pub struct Simulation {
+    case: Arc<Case>,
+    ranks: Ranks,
+    device: Device,
+    plan: Plan,
+    /// One step for each array of primitive variables that it may start from.
+    steps: Vec<Program>,
+    stages_done: usize,
+    clock: Clock,
+    /// The host's copy of the control array.
+    control: Vec<f64>,
+    solid: Arc<[bool]>,
+    loads: Vec<BodyLoad>,
+    wall_totals: Vec<f64>,
+}
+
+/// A cell as messages name it.
+fn place(case: &Case, cell: Cell) -> String {
+    let dims = case.grid.dims;
+    let position: Vec<String> = case.grid.centre(cell)[..dims].iter().map(|x| format!("{x:.6e}")).collect();
+    format!("cell {:?} at ({})", &cell[..dims], position.join(", "))
+}
+
+impl Simulation {
+    /// Allocates the case's arrays on a device, compiles its kernels and sets its initial state.
+    pub fn new(case: impl Into<Arc<Case>>, device: Device) -> Result<Self> {
+        let fuse = device.name() != "cpu";
+        Self::with_ranks(case.into(), device, Ranks::default(), fuse)
+    }
+
+    /// As [`Simulation::new`], for this rank's block. `fuse` lets the last sweep end each stage, which suits GPUs.
+    pub fn with_ranks(case: Arc<Case>, mut device: Device, ranks: Ranks, fuse: bool) -> Result<Self> {
+        let block = Block::whole(&case.grid);
+        // The state alone tells a grid that is far too large, before geometry spends time and memory on it.
+        device.reserve(block.region.count() * 3 * case.model.conserved_count() * size_of::<f64>())?;
+        let geometry = walls::Geometry::new(&case, &block);
+        let mut solid = vec![false; if device.is_dry() { 0 } else { block.region.count() }];
+        let own_solids =
+            geometry.markers.solids().iter().filter(|&&cell| !device.is_dry() && block.region.contains(cell));
+        own_solids.for_each(|&cell| solid[block.region.position(cell)] = true);
+        let plan = Plan::new(&case, block, geometry, fuse, &ranks, &mut device)?;
+
+        let parities = if case.scheme.stages.len() % 2 == 1 { plan.fields.primitives.len() } else { 1 };
+        let mut steps = device.prepare(
+            [plan.start(&case)].into_iter().chain((0..parities).map(|parity| plan.step(&case, parity))).collect(),
+        )?;
+        let (start, wall_totals) = (steps.remove(0), vec![0.0; budget_names(&case.model).len()]);
+        let (clock, control, loads) = (Clock::default(), Vec::new(), Vec::new());
+        let mut simulation = Self {
+            case,
+            ranks,
+            device,
+            plan,
+            steps,
+            stages_done: 0,
+            clock,
+            control,
+            solid: solid.into(),
+            loads,
+            wall_totals,
+        };
+        if !simulation.device.is_dry() {
+            simulation.set_initial_state(start)?;
+        }
+        Ok(simulation)
+    }
+
+    fn set_initial_state(&mut self, start: Program) -> Result<()> {
+        let (case, block, primitive, solid) =
+            (&self.case.clone(), self.plan.block, self.plan.primitive(0), &self.solid);
+        let uncovered = AtomicUsize::new(usize::MAX);
+        self.device.fill(primitive, |row| {
+            let (mut state, [_, j, k]) = (case.initial.blank(), row.start);
+            for cell in block.interior().span(0).map(|i| [i, j, k]).filter(|&cell| block.interior().contains(cell)) {
+                let (global, is_solid) = (block.global(cell), solid[block.interior().position(cell)]);
+                if !case.initial.evaluate(global.map(|index| index as usize), &mut state) && !is_solid {
+                    uncovered.fetch_min(case.grid.region().position(global), Ordering::Relaxed);
+                }
+                if is_solid && case.walls == Walls::Flux {
+                    state.velocity.fill(0.0);
+                }
+                row.set(
+                    cell[0],
+                    state
+                        .densities
+                        .iter()
+                        .chain(&state.velocity)
+                        .chain([&state.pressure])
+                        .chain(&state.fractions)
+                        .copied(),
+                );
+            }
+        })?;
+        let mut uncovered = [uncovered.into_inner() as f64];
+        self.ranks.least(&mut uncovered);
+        if uncovered[0] < usize::MAX as f64 {
+            let place = place(case, case.grid.region().cell_at(uncovered[0] as usize));
+            return Err(Error::Input(format!(
+                "{}: no `patch_icpp` covers {place}; enlarge a patch (stretching makes the domain grow)",
+                case.path.display()
+            )));
+        }
+        if case.initial.smoothing_sweeps > 0 {
+            let spare = self.device.allocate("spare", primitive.layout())?;
+            let smoothing = self.device.prepare(vec![self.plan.smoothing(case, spare)])?[0];
+            (0..case.initial.smoothing_sweeps).try_for_each(|_| self.device.run(smoothing))?;
+            self.device.release(spare);
+        }
+        self.run(start, 0.0)?.map_or(Ok(()), |(_, cell, fault)| {
+            Err(Error::Input(format!(
+                "{}: in the initial state of {}, {}; check the `patch_icpp` that covers it",
+                case.path.display(),
+                place(case, cell),
+                fault.describe()
+            )))
+        })
+    }
+
+    /// Runs a program with the control values of a step, and returns its first failure.
+    fn run(&mut self, program: Program, dt: f64) -> Result<Option<(usize, Cell, Fault)>> {
+        control::fill(&self.case, self.clock.time, dt, &mut self.control);
+        self.device.write_scalars(self.plan.fields.control, &self.control)?;
+        self.device.run(program)?;
+        self.device.read_row(self.plan.fields.control, &mut self.control)?;
+        self.ranks.least(&mut self.control[..=control::FAILURE]);
+        Ok(Fault::decode(&self.case, self.control[control::FAILURE]))
+    }
+
+    /// Takes one time step. A cell that goes wrong ends it with an error that names the cell, the time and the cause.
+    pub fn step(&mut self) -> Result<()> {
+        let dt = self.clock.next_dt(&self.case, self.step_limit())?;
+        let failure = self.run(self.steps[self.stages_done % self.steps.len()], dt)?;
+        self.stages_done += self.case.scheme.stages.len();
+        if let Some((stage, cell, fault)) = failure {
+            let (Clock { step, time, .. }, place) = (self.clock, place(&self.case, cell));
+            let when = format!("step {}, stage {}, t = {time:e}", step + 1, stage + 1);
+            return Err(Error::Run(format!(
+                "{when}: in {place}, {}; try a shorter step (it was {dt:e})",
+                fault.describe()
+            )));
+        }
+        self.clock.advance(self.case.schedule, dt);
+        let Some(walls) = &mut self.plan.walls else { return Ok(()) };
+        walls.tally.download(&mut self.device)?;
+        self.loads = walls.loads(&self.case, &self.ranks);
+        for load in &self.loads {
+            let gains = load
+                .mass_rates
+                .iter()
+                .copied()
+                .chain(load.force().into_iter().take(self.case.grid.dims).chain([load.heat]).map(|taken| -taken));
+            self.wall_totals.iter_mut().zip(gains).for_each(|(total, gain)| *total += gain * dt);
+        }
+        Ok(())
+    }
+
+    pub fn case(&self) -> &Arc<Case> {
+        &self.case
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    pub fn ranks(&self) -> &Ranks {
+        &self.ranks
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.clock.is_finished(self.case.schedule)
+    }
+
+    /// The longest step at a CFL number of one; infinite unless the case has a CFL step or watches its CFL number.
+    pub fn step_limit(&self) -> f64 {
+        self.control[control::STEP_LIMIT]
+    }
+
+    /// Per body, over the last step.
+    pub fn loads(&self) -> &[BodyLoad] {
+        &self.loads
+    }
+
+    pub fn probes(&mut self) -> Result<Vec<Reading>> {
+        self.plan.probes.read(&self.case, &self.ranks, &mut self.device)
+    }
+
+    /// This block's surface over the last step.
+    pub fn surface(&mut self) -> Result<Vec<SurfaceRecord>> {
+        self.plan.walls.as_ref().map_or(Ok(Vec::new()), |walls| walls.surface(&self.case, &mut self.device))
+    }
+
+    pub fn snapshot(&mut self) -> Result<Snapshot> {
+        let (model, primitive) = (&self.case.model, self.plan.primitive(self.stages_done));
+        let conserved = self.device.snapshot(self.plan.fields.state, &Vec::from_iter(0..model.conserved_count()))?;
+        // A mixture's partial densities and volume fractions are the same in both forms.
+        let fractions = model.density_count() + model.dims + 1..model.primitive_count();
+        let is_new = |component: &usize| {
+            model.gas().is_some() || (*component >= model.density_count() && !fractions.contains(component))
+        };
+        let all = 0..primitive.layout().components;
+        let mut copies = self.device.snapshot(primitive, &Vec::from_iter(all.clone().filter(is_new)))?.into_iter();
+        let primitive = all.map(|component| is_new(&component).then(|| copies.next()).flatten()).collect();
+        Ok(Snapshot {
+            surface: self.surface()?,
+            case: self.case.clone(),
+            block: self.plan.block,
+            clock: self.clock,
+            conserved,
+            primitive,
+            solid: self.solid.clone(),
+            wall_totals: self.wall_totals.clone(),
+        })
+    }
+}

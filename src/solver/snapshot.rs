@@ -1,0 +1,129 @@
+//! A copy of a block's state on the host.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use fluxwall_kernels::flow::Model;
+use ndarray::ArrayView3;
+
+use super::{Clock, SurfaceRecord};
+use crate::case::Case;
+use crate::parallel::{Block, Ranks, ordered_sums};
+
+const AXES: [&str; 3] = ["x", "y", "z"];
+
+/// A named field, x fastest.
+pub struct Variable<'a> {
+    pub name: String,
+    pub units: &'static str,
+    pub values: Cow<'a, [f64]>,
+}
+
+pub struct Snapshot {
+    pub case: Arc<Case>,
+    pub block: Block,
+    pub clock: Clock,
+    /// In the order of [`conserved_names`].
+    pub conserved: Vec<Vec<f64>>,
+    /// The stored primitive components, or nothing where `conserved` has the same.
+    pub(super) primitive: Vec<Option<Vec<f64>>>,
+    pub solid: Arc<[bool]>,
+    pub surface: Vec<SurfaceRecord>,
+    /// The running totals of what the walls gave the fluid, in the order of [`budget_names`].
+    pub wall_totals: Vec<f64>,
+}
+
+/// Each species' name, or each fluid's number.
+pub fn material_names(model: &Model) -> Vec<String> {
+    match model.gas() {
+        Some(gas) => gas.species.iter().map(|species| species.name.clone()).collect(),
+        None => (1..=model.mass_count()).map(|fluid| fluid.to_string()).collect(),
+    }
+}
+
+/// Names and units of the conserved variables.
+pub fn conserved_names(model: &Model) -> Vec<(String, &'static str)> {
+    let (materials, mass) = (material_names(model), if model.gas().is_some() { "rho_Y" } else { "alpha_rho" });
+    let masses = materials.iter().map(|name| (format!("{mass}_{name}"), "kg/m^3"));
+    let momentum = AXES[..model.dims].iter().map(|axis| (format!("momentum_{axis}"), "kg/(m^2 s)"));
+    let fractions = materials[..model.volume_fraction_count()].iter().map(|name| (format!("alpha_{name}"), "1"));
+    masses.chain(momentum).chain([("energy".to_owned(), "J/m^3")]).chain(fractions).collect()
+}
+
+/// What a budget holds: each material's mass, the momentum and the energy.
+pub fn budget_names(model: &Model) -> Vec<String> {
+    let masses = material_names(model).into_iter().map(|name| format!("mass_{name}"));
+    masses
+        .chain(AXES[..model.dims].iter().map(|axis| format!("momentum_{axis}")))
+        .chain(["energy".to_owned()])
+        .collect()
+}
+
+impl Snapshot {
+    /// A component of the primitive variables, which the temperature follows where there is one.
+    pub fn primitive(&self, component: usize) -> &[f64] {
+        self.primitive[component].as_deref().unwrap_or_else(|| &self.conserved[component])
+    }
+
+    /// The sum of the partial densities.
+    pub fn density(&self) -> Cow<'_, [f64]> {
+        match &self.conserved[..self.case.model.mass_count()] {
+            [only] => only.into(),
+            parts => (0..parts[0].len()).map(|cell| parts.iter().map(|part| part[cell]).sum()).collect(),
+        }
+    }
+
+    /// The fields that people look at, then the conserved ones. Each is computed when its turn comes.
+    pub fn variables(&self) -> impl Iterator<Item = Variable<'_>> {
+        let model = &self.case.model;
+        let (first_velocity, pressure) = (model.density_count(), model.density_count() + model.dims);
+        let mut stored: Vec<(String, &str, usize)> =
+            (0..model.dims).map(|axis| (format!("velocity_{}", AXES[axis]), "m/s", first_velocity + axis)).collect();
+        stored.push(("pressure".to_owned(), "Pa", pressure));
+        stored.extend(model.has_temperature().then(|| ("temperature".to_owned(), "K", model.primitive_count())));
+        let species = material_names(model).into_iter().filter(|_| model.gas().is_some());
+        stored.extend(species.enumerate().map(|(k, name)| (format!("Y_{name}"), "1", pressure + 1 + k)));
+        let density =
+            std::iter::once_with(|| Variable { name: "density".to_owned(), units: "kg/m^3", values: self.density() });
+        let primitive = stored.into_iter().map(|(name, units, component)| Variable {
+            name,
+            units,
+            values: self.primitive(component).into(),
+        });
+        let conserved = conserved_names(model)
+            .into_iter()
+            .zip(&self.conserved)
+            .map(|((name, units), values)| Variable { name, units, values: values.into() });
+        density.chain(primitive).chain(conserved)
+    }
+
+    /// One of [`Snapshot::variables`], x fastest.
+    pub fn values(&self, name: &str) -> Option<Cow<'_, [f64]>> {
+        self.variables().find(|variable| variable.name == name).map(|variable| variable.values)
+    }
+
+    /// Values of this block as an array indexed by `[k, j, i]`.
+    pub fn as_array<'a, T>(&self, values: &'a [T]) -> ArrayView3<'a, T> {
+        let [nx, ny, nz] = self.block.region.extent;
+        ArrayView3::from_shape([nz, ny, nx], values).expect("one value for each cell")
+    }
+
+    /// The integrals over all ranks' fluid cells, in the order of [`budget_names`].
+    pub fn budget(&self, ranks: &Ranks) -> Vec<f64> {
+        let (grid, region, count) =
+            (&self.case.grid, self.block.region, self.case.model.mass_count() + self.case.grid.dims + 1);
+        let widths: Vec<f64> = region.span(0).map(|i| grid.axes[0].width(i)).collect();
+        ordered_sums(ranks, count, |adder| {
+            for (row, first) in region.along(0, 0..1).cells().enumerate() {
+                let (area, span) = (grid.face_area(first, 0, 0), row * widths.len()..(row + 1) * widths.len());
+                for (sum, values) in self.conserved[..count].iter().enumerate() {
+                    let cells = values[span.clone()].iter().zip(&widths).zip(&self.solid[span.clone()]);
+                    adder.add(
+                        sum,
+                        cells.map(|((value, width), &solid)| if solid { 0.0 } else { value * (width * area) }),
+                    );
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,190 @@
+//! Work on one cell at a time: sources, the end of a stage, and the start of a run.
+
+use fluxwall_kernels::Real;
+use fluxwall_kernels::flow::sources::{crossing_time, diffusion_time, push};
+use fluxwall_kernels::flow::{Conserved, Medium, Point, Primitive};
+use fluxwall_kernels::math::{dot, scaled, sum, zip_with};
+use fluxwall_kernels::trace::{Field, Value};
+
+use super::columns::load_each;
+use super::control::{self, Fault};
+use super::fields::{Neighbour, Stage, load_primitive, temperature_component};
+use crate::backend::{Binder, Buffer, Launch};
+use crate::case::{Case, Reactions, Schedule, Walls};
+
+pub(super) fn load_conserved(case: &Case, field: Field) -> Conserved<Value> {
+    case.model.conserved_from(&field.load_all(0..case.model.conserved_count()))
+}
+
+/// Whether volume sources act in a cell. The ghost-cell wall lets them act inside bodies, as MFC does.
+fn takes_sources(cell: Neighbour) -> fluxwall_kernels::Test<Value> {
+    if cell.case.walls == Walls::Flux { cell.marker() } else { 0.0.into() }.below(super::fields::SOLID)
+}
+
+/// Adds the reaction source of a stage.
+pub(super) fn reactions(stage: Stage) -> Option<Launch> {
+    let gas = stage.case.model.gas().filter(|_| stage.case.chemistry.reactions == Reactions::InStages)?;
+    Some(Launch::map("reactions", stage.block.interior(), |binder| {
+        let (cell, accumulator, dt) =
+            (stage.cell(binder), binder.at(stage.fields.accumulator), stage.scalars(binder).load(control::STAGE_DT));
+        let rates = gas.rates(cell.temperature(), &cell.point().conserved.masses).net;
+        let old = accumulator.load_all(0..rates.len());
+        accumulator.store_all(zip_with(&old, &rates, |old, rate| takes_sources(cell).select(old + dt * rate, old)));
+    }))
+}
+
+fn stirring_force(cell: Neighbour, scalars: Field) -> Vec<Value> {
+    let mut force = vec![Value::from(0.0); cell.case.grid.dims];
+    for wave in 0..cell.table(0).0.waves.len() {
+        let [x, y] = [0, 1].map(|axis| load_each(&cell.table(axis).0.waves[wave], cell.table(axis).1));
+        let travelled = |sine: Value, cosine: Value| {
+            sine * scalars.load(control::WAVES + 2 * wave) - cosine * scalars.load(control::WAVES + 2 * wave + 1)
+        };
+        force[0] += travelled(x[0], x[1]) * y[2];
+        force[1] -= travelled(x[2], x[3]) * y[0];
+    }
+    force
+}
+
+/// Applies body forces to a stage's combined state, and brings the inside of ghost-cell bodies to rest.
+pub(super) fn apply_forces(binder: &mut Binder, stage: Stage, cell: Neighbour, state: &mut Conserved<Value>) {
+    let (scalars, dt) = (binder.at(stage.fields.control), stage.scalars(binder).load(control::STAGE_DT));
+    let along = |axis: usize| {
+        stage.case.forcing.accelerations[axis].map_or(0.0.into(), |_| scalars.load(control::ACCELERATION + axis))
+    };
+    let (acceleration, mut pushed): (Vec<Value>, _) = ((0..stage.case.grid.dims).map(along).collect(), state.clone());
+    push(&mut pushed, sum(&state.masses), &acceleration, &stirring_force(cell, scalars), dt);
+    *state = pushed.zip(state, |pushed, still| takes_sources(cell).select(pushed, still));
+    if matches!(stage.case.walls, Walls::GhostCell(_)) {
+        state.momentum.iter_mut().for_each(|momentum| *momentum = cell.is_solid().select(0.0, *momentum));
+    }
+}
+
+/// Reacts each cell for the whole step, after its last stage.
+pub(super) fn split_reactions(stage: Stage) -> Option<Launch> {
+    let (Reactions::Split(substeps), Some(gas), true) =
+        (stage.case.chemistry.reactions, stage.case.model.gas(), stage.is_last())
+    else {
+        return None;
+    };
+    Some(Launch::map("split_reactions", stage.block.interior(), |binder| {
+        let (cell, accumulator, dt) = (
+            stage.cell(binder),
+            binder.at(stage.fields.accumulator),
+            binder.at(stage.fields.control).load(control::DT),
+        );
+        let state = load_conserved(stage.case, accumulator);
+        let energy = state.energy - dot(&state.momentum, &state.momentum) / sum(&state.masses) * 0.5;
+        accumulator.store_all(Value::when(takes_sources(cell), &state.masses, || {
+            substeps.react(gas, &state.masses, energy, dt)
+        }));
+    }))
+}
+
+/// Ends a stage whose result is `state`: stores its primitive variables, checks them, and readies the accumulator.
+pub(super) fn finish(binder: &mut Binder, stage: Stage, cell: Neighbour, accumulator: Field, state: Conserved<Value>) {
+    let (case, start, scalars, results) =
+        (stage.case, binder.at(stage.fields.state), stage.scalars(binder), binder.at(stage.fields.control));
+    let (primitive, temperature) = case.model.primitive(&state);
+    binder
+        .at(stage.next_primitive)
+        .store_all(primitive.flat().into_iter().chain(temperature_component(case).map(|_| temperature)));
+    if stage.is_last() {
+        start.store_all(state.flat());
+        accumulator.store_all(state.flat());
+    } else {
+        // In this form a state that has not changed keeps its bits, and rounding favours neither gain nor loss.
+        let blend = scalars.load(control::NEXT_BLEND);
+        accumulator
+            .store_all(load_conserved(case, start).zip(&state, |start, end| blend.mul_add(end - start, start)).flat());
+    }
+    let point = case.model.point(&primitive);
+    let position = (0..case.grid.dims).map(|axis| cell.along(axis, |table| table.position)).sum();
+    Fault::report(results, scalars, position, cell.is_solid().select(Fault::NONE, fault(case, &point)));
+    if stage.is_last() && (case.watch_cfl || matches!(case.schedule, Schedule::Cfl { .. })) {
+        results.reduce_min(control::STEP_LIMIT, cell.is_solid().select(f64::INFINITY, step_limit(cell, &point)));
+    }
+}
+
+pub(super) fn finish_stage(stage: Stage) -> Launch {
+    Launch::map(if stage.is_last() { "finish_step" } else { "finish_stage" }, stage.block.interior(), |binder| {
+        let (cell, accumulator) = (stage.cell(binder), binder.at(stage.fields.accumulator));
+        finish(binder, stage, cell, accumulator, load_conserved(stage.case, accumulator));
+    })
+}
+
+/// A fault's code. The pressure depends on every variable, so it shows a NaN in any of them.
+fn fault(case: &Case, point: &Point<Value>) -> Value {
+    let pressure = point.primitive.pressure;
+    let stiffness = match &case.model.medium {
+        Medium::Fluids(mixture) if mixture.guard_sound_speed => 1.0.into(),
+        Medium::Fluids(_) => point.gamma * pressure + point.pi_inf + pressure,
+        Medium::Gas { .. } => pressure,
+    };
+    let code = stiffness.above(0.0).select(Fault::NONE, Fault::Pressure.code());
+    let code = pressure.abs().at_most(f64::MAX).select(code, Fault::NotFinite.code());
+    point.density.at_most(0.0).select(Fault::Density.code(), code)
+}
+
+/// The longest step that a cell allows at a CFL number of one.
+fn step_limit(cell: Neighbour, point: &Point<Value>) -> Value {
+    let (case, model) = (cell.case, &cell.case.model);
+    let inverse_widths: Vec<Value> =
+        (0..case.grid.dims).map(|axis| cell.along(axis, |table| table.inverse_width)).collect();
+    let viscosity = || model.viscosity(point, &point.conserved.volume_fractions);
+    let thermal = || model.conductivity(point) / model.heat_capacity(point);
+    let mut diffusivities = Vec::new();
+    match &model.medium {
+        Medium::Fluids(_) => {
+            diffusivities.extend(case.scheme.viscous.map(|_| viscosity().shear.max(viscosity().bulk) / point.density));
+            diffusivities.extend(case.conducts().then(thermal));
+        }
+        Medium::Gas { gas, .. } => {
+            diffusivities.extend(case.scheme.viscous.map(|_| point.density.recip() * case.chemistry.nominal_viscosity));
+            if case.chemistry.transport_limits_step {
+                let mut local: Vec<Value> =
+                    case.scheme.viscous.map(|_| viscosity().shear / point.density).into_iter().collect();
+                if let Some(diffusion) = case.chemistry.diffusion {
+                    let Primitive { pressure, fractions, .. } = &point.primitive;
+                    let species =
+                        diffusion.properties(gas, point.density, *pressure, point.temperature, fractions).split_off(1);
+                    let present = |diffusivity: Value, fraction: Value| fraction.above(0.0).select(diffusivity, 0.0);
+                    local.extend(zip_with(&species, fractions, present).into_iter().chain([thermal()]));
+                }
+                diffusivities.extend(scaled(&local, (case.grid.dims as f64).into()));
+            }
+        }
+    }
+    let crossing = crossing_time(point, point.sound_speed, &inverse_widths);
+    diffusivities
+        .into_iter()
+        .reduce(Value::max)
+        .map_or(crossing, |fastest| crossing.min(diffusion_time(fastest, &inverse_widths)))
+}
+
+/// Puts the conserved form of the initial primitive variables in the accumulator.
+pub(super) fn conserve(stage: Stage) -> Launch {
+    Launch::map("conserve", stage.block.interior(), |binder| {
+        let state = stage.case.model.conserved(&load_primitive(stage.case, binder.at(stage.primitive)));
+        binder.at(stage.fields.accumulator).store_all(state.flat());
+    })
+}
+
+/// One Jacobi sweep over the primitive variables, by way of a spare array.
+pub(super) fn smooth(stage: Stage, spare: Buffer) -> [Launch; 2] {
+    let (count, dims) = (stage.case.model.primitive_count(), stage.case.grid.dims);
+    let average = Launch::map("smooth", stage.block.interior(), |binder| {
+        let (own, spare) = (binder.at(stage.primitive), binder.at(spare));
+        let around = |variable: usize| {
+            (0..dims)
+                .flat_map(|axis| [-1, 1].map(|step| own.shifted(axis, step).load(variable) - own.load(variable)))
+                .sum::<Value>()
+        };
+        spare.store_all((0..count).map(|variable| own.load(variable) + around(variable) / (4 * dims) as f64));
+    });
+    let copy = Launch::map("copy", stage.block.interior(), |binder| {
+        let values = binder.at(spare).load_all(0..count);
+        binder.at(stage.primitive).store_all(values);
+    });
+    [average, copy]
+}

@@ -1,0 +1,132 @@
+//! The ghost-cell wall's kernel. It runs after a stage's sweeps, from the primitive variables that they read.
+
+use fluxwall_kernels::Real;
+use fluxwall_kernels::trace::Value;
+use fluxwall_kernels::wall::Wall;
+use fluxwall_kernels::wall::ghost_cell::{Ghost, Probes};
+
+use super::lists::{StencilColumns, index_in, per_body, wall_columns};
+use super::records::GhostCell;
+use crate::Result;
+use crate::backend::{Buffer, Device, Launch, Layout};
+use crate::case::{Case, GhostCellOptions};
+use crate::geometry::{Body, Shape};
+use crate::parallel::Block;
+use crate::solver::columns::{Column, Columns};
+use crate::solver::control::Fault;
+use crate::solver::fields::{Fields, Stage, conduction_offset_component, temperature_component};
+
+pub(super) struct GhostCellWall {
+    buffer: Buffer,
+    primitive: Column,
+    conserved: Column,
+    position: Column,
+    wall: Wall<Column>,
+    depth: Column,
+    curvature: Column,
+    image: StencilColumns,
+    probes: Option<Probing>,
+    neighbours: StencilColumns,
+    /// Per ghost, its surface's temperature and mass rate.
+    pub surface: Buffer,
+}
+
+struct Probing {
+    stencils: [StencilColumns; 2],
+    usable: Column,
+    depth: Column,
+}
+
+impl GhostCellWall {
+    pub fn new(
+        case: &Case,
+        block: &Block,
+        fields: &Fields,
+        ghosts: &[GhostCell],
+        options: GhostCellOptions,
+        device: &mut Device,
+    ) -> Result<Self> {
+        let (mut columns, dims) = (Columns::new(ghosts), case.grid.dims as u32);
+        let (index, own) = (|cell| index_in(fields.primitives[0], block, cell), |ghost: &GhostCell| ghost.sample[0].0);
+        let mut wall = wall_columns(&mut columns, case, |ghost| ghost.body, |ghost| ghost.normal);
+        if case.chemistry.surface.is_some() {
+            wall.reacts =
+                columns.add(|ghost| (case.bodies[ghost.body].wall.reacts && !ghost.buried && ghost.depth > 0.0).into());
+        }
+        let curvature = |body: &Body| match body.shape {
+            Shape::Ball { radius, .. } if options.cloud_weights && body.wall.slips => 1.0 / radius,
+            _ => 0.0,
+        };
+        let probes =
+            (options.second_order_velocity && !case.bodies.iter().all(|body| body.wall.slips)).then(|| Probing {
+                stencils: [0, 1].map(|probe| {
+                    StencilColumns::new(&mut columns, 3usize.pow(dims), index, |ghost| ghost.probes.get(probe), own)
+                }),
+                usable: columns.add(|ghost| ghost.probes.len() as f64),
+                depth: columns.add(|ghost| ghost.depth_ratio),
+            });
+        let (image_nodes, neighbours) = (
+            (2 + usize::from(options.cloud_weights)).pow(dims),
+            conduction_offset_component(case).map_or(0, |_| 2 * case.grid.dims),
+        );
+        Ok(Self {
+            primitive: columns.add(|ghost| index(ghost.cell)),
+            conserved: columns.add(|ghost| index_in(fields.accumulator, block, ghost.cell)),
+            position: columns.add(|ghost| case.grid.region().position(ghost.cell) as f64),
+            wall,
+            depth: columns.add(|ghost| ghost.depth),
+            curvature: per_body(&mut columns, case, |ghost| ghost.body, curvature),
+            image: StencilColumns::new(&mut columns, image_nodes, index, |ghost| Some(&ghost.sample), own),
+            probes,
+            neighbours: StencilColumns::new(&mut columns, neighbours, index, |ghost| Some(&ghost.neighbours), own),
+            buffer: columns.into_list("ghosts", device)?,
+            surface: device.allocate("ghost_surface", Layout::list(ghosts.len(), 2))?,
+        })
+    }
+
+    pub fn correct(&self, stage: Stage) -> Launch {
+        let (case, model) = (stage.case, &stage.case.model);
+        Launch::map("ghost_cells", self.buffer.layout().interior(), |binder| {
+            let (record, fluid) = (binder.at(self.buffer), binder.indexed(stage.primitive, 0));
+            let image: Vec<Value> =
+                (0..model.primitive_count()).map(|variable| self.image.sample(record, fluid, variable)).collect();
+            let velocity = |stencil: &StencilColumns| {
+                (0..model.dims).map(|axis| stencil.sample(record, fluid, model.density_count() + axis)).collect()
+            };
+            let probes = |probing: &Probing| Probes {
+                velocities: probing.stencils.each_ref().map(velocity),
+                usable: probing.usable.load(record),
+                depth: probing.depth.load(record),
+            };
+            let neighbour = |(index, ratio): &(Column, Column)| {
+                Some((fluid.indexed(index.load(record)).load(temperature_component(case)?), ratio.load(record)))
+            };
+            let ghost = Ghost {
+                wall: self.wall.map(|column| column.load(record)),
+                depth: self.depth.load(record),
+                image: model.primitive_from(&image),
+                probes: self.probes.as_ref().map(probes),
+                curvature: self.curvature.load(record),
+                neighbours: self.neighbours.0.iter().filter_map(neighbour).collect(),
+            };
+            let state = ghost.state(case.wall_physics());
+            binder
+                .indexed(stage.fields.accumulator, 0)
+                .indexed(self.conserved.load(record))
+                .store_all(state.conserved.flat());
+            if let Some(component) = conduction_offset_component(case) {
+                binder
+                    .indexed(stage.primitive, 0)
+                    .indexed(self.primitive.load(record))
+                    .store(component, state.conduction_offset);
+            }
+            if model.has_temperature() {
+                binder.at(self.surface).store_all([state.temperature, state.mass_rate]);
+            }
+            if case.chemistry.surface.is_some() {
+                let code = state.unsettled.above(0.0).select(Fault::Surface.code(), Fault::NONE);
+                Fault::report(binder.at(stage.fields.control), stage.scalars(binder), self.position.load(record), code);
+            }
+        })
+    }
+}
