@@ -11,7 +11,10 @@ pub enum Error {
     /// The case is valid for MFC but needs features that fluxwall lacks.
     #[error("{source_name}: needs {}, which fluxwall does not support yet", .features.join(" and "))]
     Unsupported { source_name: String, features: Vec<String> },
-    /// The run, its device or its output failed.
+    /// The flow left the physical range, or its step did. Every rank meets this error together.
+    #[error("{0}")]
+    Flow(String),
+    /// The device or the output failed.
     #[error("{0}")]
     Run(String),
 }
@@ -20,7 +23,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub fn exit_status(&self) -> u8 {
-        if matches!(self, Self::Run(_)) { 1 } else { 2 }
+        if matches!(self, Self::Run(_) | Self::Flow(_)) { 1 } else { 2 }
     }
 }
 

@@ -1,5 +1,6 @@
 //! A traced kernel bound to arrays and a box of points.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use fluxwall_kernels::trace::{Access, Field, Kernel, Op, Slot, trace};
@@ -123,6 +124,33 @@ impl Launch {
 
     pub fn points(&self) -> usize {
         self.region.count()
+    }
+
+    fn over(&self, region: Region) -> Self {
+        Self { region, ..self.clone() }
+    }
+
+    /// Cuts the box into a core that reads none of a buffer's halo on some axes, and the boxes around it.
+    pub fn split_at_halo(&self, buffer: Buffer, axes: Range<usize>) -> (Self, Vec<Self>) {
+        let reads = || self.kernel.ops.iter().filter_map(|op| op.reads()).filter(|a| self.bindings[a.slot].buffer == buffer);
+        let (mut core, mut shell) = (self.region, Vec::new());
+        for axis in axes.rev() {
+            let offsets = || reads().map(|access| i64::from(access.offset[axis]));
+            let lag = self.region.start[axis] - self.evaluated().start[axis];
+            let Range { start, end } = core.span(axis);
+            let first = (lag - offsets().min().unwrap_or(0)).clamp(start, end);
+            let last = (buffer.layout.interior().span(axis).end - offsets().max().unwrap_or(0)).clamp(first, end);
+            shell.extend([start..first, last..end].map(|span| self.over(core.along(axis, span))));
+            core = core.along(axis, first..last);
+        }
+        (self.over(core), shell)
+    }
+
+    /// Cuts the box into equal parts along its last axis of more than one point.
+    pub fn slabs(&self, count: usize) -> Vec<Self> {
+        let axis = (0..3).rfind(|&axis| self.region.extent[axis] > 1).unwrap_or(0);
+        let edge = |slab: usize| self.region.start[axis] + (self.region.extent[axis] * slab / count) as i64;
+        (0..count).map(|slab| self.over(self.region.along(axis, edge(slab)..edge(slab + 1)))).collect()
     }
 
     /// The box with the points before it that a sweep evaluates to get started.

@@ -9,7 +9,7 @@ pub(super) const LINE: usize = 8;
 pub type Cell = [i64; 3];
 
 /// A box of cells.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Region {
     pub start: Cell,
     pub extent: [usize; 3],
@@ -44,6 +44,17 @@ impl Region {
 
     pub fn contains(&self, cell: Cell) -> bool {
         (0..3).all(|axis| self.span(axis).contains(&cell[axis]))
+    }
+
+    /// The cells that both boxes hold.
+    pub fn overlap(self, other: Self) -> Self {
+        let shared = |a: usize| self.start[a].max(other.start[a])..self.span(a).end.min(other.span(a).end);
+        (0..3).fold(self, |region, axis| region.along(axis, shared(axis)))
+    }
+
+    /// The cells in the order of MFC's text files.
+    pub fn cells_x_slowest(self) -> impl Iterator<Item = Cell> {
+        self.span(0).flat_map(move |i| self.span(1).flat_map(move |j| self.span(2).map(move |k| [i, j, k])))
     }
 
     /// The cells, x fastest.

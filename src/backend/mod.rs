@@ -9,7 +9,6 @@ mod profile;
 
 use std::time::Instant;
 
-pub use cpu::InstructionSet;
 pub use launch::{Binder, Buffer, Launch};
 pub use layout::{Cell, Layout, Region};
 pub use profile::Profile;
@@ -25,9 +24,29 @@ pub enum BackendChoice {
     /// A GPU if there is one, otherwise the CPU.
     #[default]
     Auto,
+    /// With the widest instructions that the processor has.
     Cpu,
     Cuda,
     Hip,
+    /// The CPU, with AVX-512.
+    Avx512,
+    /// The CPU, with AVX2.
+    Avx2,
+    /// The CPU, through an interpreter that runs on any processor.
+    Portable,
+}
+
+impl BackendChoice {
+    /// Whether it asks for a GPU, or would find the driver of one.
+    pub fn is_gpu(self) -> bool {
+        matches!(self, Self::Cuda | Self::Hip) || (self == Self::Auto && gpu::Vendor::installed().is_some())
+    }
+}
+
+impl std::fmt::Display for BackendChoice {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -39,8 +58,6 @@ pub struct DeviceOptions {
     pub checked: bool,
     /// Time every kernel.
     pub profile: bool,
-    /// By default the widest that the processor has.
-    pub instruction_set: Option<InstructionSet>,
     /// Which GPU to use, counted round the visible ones.
     pub ordinal: usize,
 }
@@ -48,8 +65,10 @@ pub struct DeviceOptions {
 /// What a kind of hardware supplies. Arrays and programs are numbered in order of creation.
 trait Backend: Send {
     fn free_bytes(&self) -> Result<Option<usize>>;
-    /// A zeroed array.
-    fn allocate(&mut self, values: usize) -> Result<()>;
+    /// A zeroed array. One that is `lendable` lies where the host can reach it too.
+    fn allocate(&mut self, values: usize, lendable: bool) -> Result<()>;
+    /// Waits for all work that was started, and gives the host's address of each of some lendable arrays.
+    fn host_addresses(&mut self, arrays: &[usize]) -> Result<Vec<*mut [f64]>>;
     fn release(&mut self, array: usize);
     fn upload(&mut self, array: usize, start: usize, values: &[f64]) -> Result<()>;
     /// Waits for all work that was started.
@@ -108,13 +127,13 @@ impl Device {
             Ok(Self::new("cpu", cpu.description() + &note, Box::new(cpu), options))
         };
         match options.backend {
-            BackendChoice::Cpu => on_cpu(String::new()),
             BackendChoice::Cuda => on_gpu(gpu::Vendor::Cuda),
             BackendChoice::Hip => on_gpu(gpu::Vendor::Hip),
             BackendChoice::Auto => match gpu::Vendor::installed() {
                 Some(vendor) => on_gpu(vendor).or_else(|error: Error| on_cpu(format!("; no GPU: {error}"))),
                 None => on_cpu("; no GPU driver found".to_owned()),
             },
+            _ => on_cpu(String::new()),
         }
     }
 
@@ -155,6 +174,16 @@ impl Device {
         self.peak_bytes
     }
 
+    /// The most memory used so far. On the CPU that is the whole process's, where the system tells it.
+    pub fn footprint(&self) -> usize {
+        cpu::system_figure("/proc/self/status", "VmHWM:").filter(|_| self.name == "cpu").unwrap_or(self.peak_bytes)
+    }
+
+    /// The launches of one program.
+    pub fn program(&self, Program(program): Program) -> &[Launch] {
+        &self.programs[program]
+    }
+
     pub fn profile(&self) -> Option<&Profile> {
         self.profile.as_ref()
     }
@@ -162,6 +191,10 @@ impl Device {
     /// Every launch prepared so far.
     pub fn launches(&self) -> impl Iterator<Item = &Launch> {
         self.programs.iter().flatten()
+    }
+
+    pub fn free_bytes(&self) -> Option<usize> {
+        self.backend.free_bytes().ok().flatten()
     }
 
     /// Fails if this much more would not fit.
@@ -180,7 +213,16 @@ impl Device {
 
     /// An array of zeros.
     pub fn allocate(&mut self, name: &'static str, layout: Layout) -> Result<Buffer> {
-        self.backend.allocate(layout.len())?;
+        self.allocate_as(name, layout, false)
+    }
+
+    /// An array of zeros for [`Device::lend`]. A GPU reaches it in the host's pinned memory.
+    pub fn allocate_lendable(&mut self, name: &'static str, layout: Layout) -> Result<Buffer> {
+        self.allocate_as(name, layout, true)
+    }
+
+    fn allocate_as(&mut self, name: &'static str, layout: Layout, lendable: bool) -> Result<Buffer> {
+        self.backend.allocate(layout.len(), lendable)?;
         self.buffers.push(Some(layout));
         self.peak_bytes = self.peak_bytes.max(self.buffers.iter().flatten().map(Layout::bytes).sum());
         Ok(Buffer { id: self.buffers.len() - 1, name, layout })
@@ -248,6 +290,18 @@ impl Device {
         Ok(buffer)
     }
 
+    /// Undoes [`Device::snapshot`] for consecutive components. The rest of the array becomes zero.
+    pub fn restore(&mut self, buffer: Buffer, first_component: usize, fields: &[Vec<f64>]) -> Result<()> {
+        let interior = buffer.layout.interior();
+        self.fill(buffer, |row| {
+            let first = [0, row.start[1], row.start[2]];
+            for (component, field) in (first_component..).zip(fields).filter(|_| interior.contains(first)) {
+                let values = field[interior.position(first)..].iter().zip(interior.span(0));
+                values.for_each(|(&value, i)| row.set_one(i, component, value));
+            }
+        })
+    }
+
     /// Sets an array of [`Layout::scalars`].
     pub fn write_scalars(&mut self, buffer: Buffer, values: &[f64]) -> Result<()> {
         self.assert_owned(buffer);
@@ -298,6 +352,27 @@ impl Device {
         program.iter().flat_map(|launch| &launch.bindings).for_each(|binding| self.assert_owned(binding.buffer));
     }
 
+    /// Hands distinct lendable arrays to `borrow`, with a function that runs a program which uses none of them.
+    pub fn lend(
+        &mut self,
+        buffers: &[Buffer],
+        meanwhile: Program,
+        borrow: impl FnOnce(Vec<&mut [f64]>, &mut dyn FnMut()),
+    ) -> Result<()> {
+        let used = self.programs[meanwhile.0].iter().flat_map(|launch| &launch.bindings).map(|binding| binding.buffer);
+        let all = used.chain(buffers.iter().copied());
+        buffers.iter().for_each(|&buffer| self.assert_owned(buffer));
+        assert_eq!(all.filter(|buffer| buffers.contains(buffer)).count(), buffers.len(), "a lent array is in use");
+        let ids: Vec<usize> = buffers.iter().map(|buffer| buffer.id).collect();
+        assert!((1..ids.len()).all(|later| !ids[..later].contains(&ids[later])), "an array is lent twice");
+        // SAFETY: the arrays are alive and distinct, earlier work has ended, and the one program that can run before
+        // `borrow` returns is bound to none of them.
+        let arrays = self.backend.host_addresses(&ids)?.into_iter().map(|array| unsafe { &mut *array }).collect();
+        let mut outcome = Ok(());
+        borrow(arrays, &mut || outcome = self.run(meanwhile));
+        outcome
+    }
+
     /// Starts a program. A later read waits for it.
     pub fn run(&mut self, Program(program): Program) -> Result<()> {
         self.assert_runnable(&self.programs[program]);
@@ -308,12 +383,6 @@ impl Device {
         }
         Ok(())
     }
-
-    /// Compiles and starts launches that are needed only once.
-    pub fn run_once(&mut self, launches: Vec<Launch>) -> Result<()> {
-        let program = self.prepare(vec![launches])?[0];
-        self.run(program)
-    }
 }
 
 struct Dry;
@@ -323,8 +392,12 @@ impl Backend for Dry {
         Ok(None)
     }
 
-    fn allocate(&mut self, _: usize) -> Result<()> {
+    fn allocate(&mut self, _: usize, _: bool) -> Result<()> {
         Ok(())
+    }
+
+    fn host_addresses(&mut self, _: &[usize]) -> Result<Vec<*mut [f64]>> {
+        Ok(Vec::new())
     }
 
     fn release(&mut self, _: usize) {}

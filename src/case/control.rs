@@ -104,6 +104,8 @@ pub struct OutputOptions {
     pub surface_text: bool,
     pub primitive_text: bool,
     pub single_precision: bool,
+    /// What the saves hold, if not everything.
+    pub fields: Option<Vec<String>>,
     pub probes: Vec<Cell>,
     /// Order of the differences in a probe's acceleration.
     pub difference_order: usize,
@@ -125,6 +127,7 @@ pub(super) fn output(d: &Dictionary, grid: &Grid) -> OutputOptions {
         surface_text: d.flag("ib_surface_wrt"),
         primitive_text: d.flag("prim_vars_wrt"),
         single_precision: d.text("precision") == "single",
+        fields: d.is_given("save_fields").then(|| d.text("save_fields").split_whitespace().map(str::to_owned).collect()),
         probes: (1..=if d.flag("probe_wrt") { d.count("num_probes") } else { 0 }).map(probe).collect(),
         difference_order: d.count("fd_order"),
     }

@@ -15,6 +15,7 @@ mod scheme;
 mod source;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub use bodies::{GhostCellOptions, Walls};
 pub use control::{Forcing, OutputOptions, Schedule, Stirring};
@@ -92,6 +93,23 @@ impl Case {
     /// As MFC counts them, whatever is stored: grind times are per equation.
     pub fn equations(&self) -> usize {
         2 * self.model.density_count() + self.grid.dims + 1 + self.model.gas().map_or(0, |gas| gas.species.len())
+    }
+
+    /// The time that some steps took, in nanoseconds per cell, equation and stage.
+    pub fn grind(&self, elapsed: Duration, steps: u64) -> f64 {
+        let work = (self.grid.region().count() * self.equations() * self.scheme.stages.len()) as f64;
+        elapsed.as_secs_f64() * 1e9 / (work * steps.max(1) as f64)
+    }
+
+    /// The case in one line.
+    pub fn describe(&self) -> String {
+        let cells: Vec<String> = self.grid.cells()[..self.grid.dims].iter().map(usize::to_string).collect();
+        let bodies = match self.bodies.len() {
+            0 => String::new(),
+            1 => format!(", 1 body with the {}", self.walls.name()),
+            count => format!(", {count} bodies with the {}", self.walls.name()),
+        };
+        format!("{}: {} cells, {} equations{bodies}", self.name, cells.join("×"), self.equations())
     }
 
     pub fn wall_physics(&self) -> Physics<'_> {

@@ -240,6 +240,7 @@ parameters! {
         "ib_surface_wrt" Flag, "false" "With `--text`, write each save's surface records.";
         "prim_vars_wrt" Flag, "false" "With `--text`, write primitive variables in 2D and 3D too.";
         "precision" Choice(&[("single", 1), ("double", 2)]), "2" "Precision of the saves.";
+        "save_fields" Text, "" "The fields that saves hold, separated by spaces; all by default.";
         "probe_wrt" Flag, "false" "Record the probes at every step.";
         "num_probes" Integer(0, 10_000), "" "How many.";
         "probe(#)%@" Real, "" "Position.";
@@ -326,6 +327,24 @@ pub const INERT: &[&str] = &[
 
 pub fn all() -> impl Iterator<Item = &'static Parameter> {
     GROUPS.iter().flat_map(|(_, parameters)| *parameters)
+}
+
+/// The value that a parameter takes if it is not given; null if there is none.
+pub fn default(key: &str) -> serde_json::Value {
+    let declared = all().find(|parameter| super::keys::canonical(parameter.key, key).is_some());
+    declared.and_then(|parameter| serde_json::from_str(parameter.default).ok()).unwrap_or_default()
+}
+
+/// Whether a parameter gives a stored state its meaning: the grid, the equation of state and the bodies' shapes.
+pub fn is_fixed_on_restart(key: &str) -> bool {
+    #[rustfmt::skip]
+    const OTHERS: &[&str] = &[
+        "num_fluids", "chemistry", "fluid_pp(#)%gamma", "fluid_pp(#)%pi_inf", "fluid_pp(#)%qv", "ib", "num_ibs",
+        "patch_ib(#)%geometry", "patch_ib(#)%@_centroid", "patch_ib(#)%radius", "patch_ib(#)%length_@",
+        "patch_ib(#)%angles(#)", "patch_ib(#)%slip", "patch_ib(#)%thermal_bc", "ib_flux_wall",
+    ];
+    let grid = GROUPS[0].1.iter().map(|parameter| parameter.key);
+    grid.chain(OTHERS.iter().copied()).any(|pattern| super::keys::canonical(pattern, key).is_some())
 }
 
 impl Kind {

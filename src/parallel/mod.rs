@@ -2,24 +2,93 @@
 
 mod block;
 mod sums;
+mod threads;
+
+use std::sync::Arc;
 
 pub use block::Block;
 pub use sums::{Adder, ordered_sums};
+pub use threads::on_thread_ranks;
 
-/// The ranks of a job.
+use crate::{Error, Result};
+
+/// Values that go to a neighbour, and room for those that it sends back.
+pub struct Parcel<'a> {
+    pub peer: usize,
+    /// The side of this block at which the neighbour lies, 0 for the low one. It is the neighbour's other side.
+    pub side: usize,
+    pub outgoing: &'a [f64],
+    pub incoming: &'a mut [f64],
+}
+
+/// A way for ranks to talk. Every rank makes the same calls in the same order.
+trait Link: Send + Sync {
+    fn least(&self, values: &mut [f64]);
+    fn add(&self, values: &mut [i64]);
+    /// Swaps parcels, and calls `meanwhile` once while they travel.
+    fn exchange(&self, parcels: Vec<Parcel>, meanwhile: &mut dyn FnMut());
+}
+
+/// The ranks of a job, as one of them sees them. By default it is alone.
 #[derive(Clone, Default)]
-pub struct Ranks;
+pub struct Ranks {
+    rank: usize,
+    others: usize,
+    link: Option<Arc<dyn Link>>,
+}
 
 impl Ranks {
+    fn linked(rank: usize, count: usize, link: impl Link + 'static) -> Self {
+        Self { rank, others: count - 1, link: (count > 1).then(|| Arc::new(link) as _) }
+    }
+
     pub fn rank(&self) -> usize {
-        0
+        self.rank
     }
 
     pub fn count(&self) -> usize {
-        1
+        self.others + 1
     }
 
-    pub fn least(&self, _values: &mut [f64]) {}
+    pub fn is_first(&self) -> bool {
+        self.rank == 0
+    }
 
-    pub fn add(&self, _values: &mut [i64]) {}
+    /// Replaces each value by the least that any rank has in its place.
+    pub fn least(&self, values: &mut [f64]) {
+        self.link.iter().for_each(|link| link.least(values));
+    }
+
+    /// Replaces each value by its sum over the ranks.
+    pub fn add(&self, values: &mut [i64]) {
+        self.link.iter().for_each(|link| link.add(values));
+    }
+
+    /// Whether each flag is set on any rank.
+    pub fn any<const N: usize>(&self, flags: [bool; N]) -> [bool; N] {
+        let mut counts = flags.map(i64::from);
+        self.add(&mut counts);
+        counts.map(|count| count > 0)
+    }
+
+    pub fn exchange(&self, parcels: Vec<Parcel>, mut meanwhile: impl FnMut()) {
+        self.link.as_ref().expect("only a rank with neighbours has parcels").exchange(parcels, &mut meanwhile);
+    }
+
+    /// This rank's result if no rank failed; otherwise, on all of them, the error of the first that did.
+    pub fn all_or_none<T>(&self, result: Result<T>) -> Result<T> {
+        let mut first = [if result.is_err() { self.rank as f64 } else { f64::INFINITY }];
+        self.least(&mut first);
+        if self.link.is_none() || first[0].is_infinite() {
+            return result;
+        }
+        let own = result.err().filter(|_| first[0] == self.rank as f64);
+        let mut text: Vec<i64> = own.iter().flat_map(|error| error.to_string().into_bytes()).map(i64::from).collect();
+        let mut head = [text.len() as i64, own.map_or(0, |error| error.exit_status().into())];
+        self.add(&mut head);
+        text.resize(head[0] as usize, 0);
+        self.add(&mut text);
+        let message = String::from_utf8_lossy(&Vec::from_iter(text.into_iter().map(|byte| byte as u8))).into_owned();
+        Err(if head[1] == 1 { Error::Run(message) } else { Error::Input(message) })
+    }
 }

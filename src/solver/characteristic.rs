@@ -16,7 +16,7 @@ use crate::case::Case;
 use crate::parallel::Block;
 
 pub(super) struct CharacteristicSide {
-    axis: usize,
+    pub axis: usize,
     side: usize,
     kind: Characteristic,
     /// The flux through each replaced face, from the boundary inward.

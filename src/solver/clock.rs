@@ -16,6 +16,8 @@ pub struct Clock {
     pub dt: f64,
     /// The first step's length under CFL control.
     pub first_dt: Option<f64>,
+    /// The step and time since which the length has not changed. Fixed steps are multiplied, not summed.
+    since: (u64, f64),
 }
 
 impl Clock {
@@ -29,7 +31,7 @@ impl Clock {
     /// The next step's length. `limit` is the longest step at a CFL number of one.
     pub(super) fn next_dt(&mut self, case: &Case, limit: f64) -> Result<f64> {
         let (step, time) = (self.step + 1, self.time);
-        let failed = |reason: String| Err(Error::Run(format!("step {step}, t = {time:e}: {reason}")));
+        let failed = |reason: String| Err(Error::Flow(format!("step {step}, t = {time:e}: {reason}")));
         let dt = match case.schedule {
             Schedule::Fixed { dt, .. } => dt,
             Schedule::Cfl { number, adaptive, .. } => {
@@ -56,9 +58,12 @@ impl Clock {
     }
 
     pub(super) fn advance(&mut self, schedule: Schedule, dt: f64) {
+        if dt != self.dt {
+            self.since = (self.step, self.time);
+        }
         (self.step, self.dt) = (self.step + 1, dt);
         self.time = match schedule {
-            Schedule::Fixed { dt, .. } => self.step as f64 * dt,
+            Schedule::Fixed { dt, .. } => self.since.1 + (self.step - self.since.0) as f64 * dt,
             Schedule::Cfl { end, .. } if dt >= end - self.time => end,
             Schedule::Cfl { .. } => self.time + dt,
         };

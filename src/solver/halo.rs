@@ -6,9 +6,9 @@ use fluxwall_kernels::trace::{Field, Value};
 
 use super::fields::{Fields, temperature_component};
 use crate::Result;
-use crate::backend::{Binder, Buffer, Device, Launch, Region};
+use crate::backend::{Binder, Buffer, Device, Launch, Program, Region};
 use crate::case::{Case, Side};
-use crate::parallel::Block;
+use crate::parallel::{Block, Parcel, Ranks};
 
 /// Arrays over one side of the block.
 #[derive(Default)]
@@ -17,6 +17,28 @@ struct SideArrays {
     choices: Option<Buffer>,
     /// The states that [`Condition::Fixed`] keeps.
     fixed: Option<Buffer>,
+    mail: Option<Mail>,
+}
+
+/// The layers that go to and come from the rank beyond a side, from the face outward.
+#[derive(Clone, Copy)]
+pub(super) struct Mail {
+    peer: usize,
+    side: usize,
+    outgoing: Buffer,
+    incoming: Buffer,
+}
+
+impl Mail {
+    /// Swaps the layers of an axis's sides while a program runs.
+    pub fn exchange(all: &[Self], device: &mut Device, ranks: &Ranks, meanwhile: Program) -> Result<()> {
+        let buffers: Vec<Buffer> = all.iter().flat_map(|mail| [mail.outgoing, mail.incoming]).collect();
+        device.lend(&buffers, meanwhile, |arrays, work| {
+            let mut arrays = arrays.into_iter();
+            let parcel = |&Mail { peer, side, .. }| Some(Parcel { peer, side, outgoing: arrays.next()?, incoming: arrays.next()? });
+            ranks.exchange(all.iter().filter_map(parcel).collect(), work);
+        })
+    }
 }
 
 pub(super) struct Halo(Vec<[SideArrays; 2]>);
@@ -32,17 +54,18 @@ fn at_side(binder: &mut Binder, buffer: Buffer, axis: usize, side: usize) -> Fie
     binder.shifted(buffer, axis, (side * (buffer.layout().interior().extent[axis] - 1)) as i64)
 }
 
-/// Whether a side's halo comes from this block alone.
-fn is_local(case: &Case, block: &Block, axis: usize, side: usize) -> bool {
-    block.touches(axis, side) && (!case.grid.axes[axis].is_periodic() || block.touches(axis, 1 - side))
+fn layers(primitive: Buffer, axis: usize) -> i32 {
+    -primitive.layout().stored().start[axis] as i32
 }
 
 impl Halo {
     pub fn new(case: &Case, block: &Block, fields: &Fields, device: &mut Device) -> Result<Self> {
         let mut arrays = |axis: usize, index: usize| -> Result<SideArrays> {
             let (side, mut layout) = (&case.sides[axis][index], fields.primitives[0].layout().without(axis));
-            if !block.touches(axis, index) {
-                return Ok(SideArrays::default());
+            if let Some(peer) = block.neighbour(&case.grid, axis, index) {
+                layout.components *= layers(fields.primitives[0], axis) as usize;
+                let (outgoing, incoming) = (device.allocate_lendable("outgoing", layout)?, device.allocate_lendable("incoming", layout)?);
+                return Ok(SideArrays { mail: Some(Mail { peer, side: index, outgoing, incoming }), ..Default::default() });
             }
             let fixed = side
                 .conditions()
@@ -64,17 +87,38 @@ impl Halo {
                     .map_or(0, |point| side.condition_at(axis, [point[0], point[1], point[2]])) as f64]
             };
             let choices = (side.conditions().count() > 1).then(|| device.table("choices", layout, choice));
-            Ok(SideArrays { choices: choices.transpose()?, fixed: fixed.transpose()? })
+            Ok(SideArrays { choices: choices.transpose()?, fixed: fixed.transpose()?, mail: None })
         };
         (0..case.grid.dims).map(|axis| Ok([arrays(axis, 0)?, arrays(axis, 1)?])).collect::<Result<_>>().map(Self)
     }
 
+    pub fn mail(&self, axis: usize) -> Vec<Mail> {
+        self.0[axis].iter().filter_map(|arrays| arrays.mail).collect()
+    }
+
+    /// Copies the layers that the neighbours along an axis need.
+    pub fn pack(&self, primitive: Buffer, axis: usize) -> Launch {
+        Launch::map(["pack_x", "pack_y", "pack_z"][axis], first_layer(primitive, axis), |binder| {
+            for Mail { side, outgoing, .. } in self.mail(axis) {
+                let (edge, inward) = (at_side(binder, primitive, axis, side), 1 - 2 * side as i32);
+                let layer = |layer: i32| edge.shifted(axis, inward * layer).load_all(0..primitive.layout().components);
+                binder.at(outgoing).store_all((0..layers(primitive, axis)).flat_map(layer));
+            }
+        })
+    }
+
     /// Before the fixed states have been captured (`has_fixed` false), such sides extrapolate.
-    pub fn fill(&self, case: &Case, block: &Block, primitive: Buffer, axis: usize, has_fixed: bool) -> Launch {
-        let (components, layers) = (primitive.layout().components, -primitive.layout().stored().start[axis] as i32);
+    pub fn fill(&self, case: &Case, primitive: Buffer, axis: usize, has_fixed: bool) -> Launch {
+        let (components, layers) = (primitive.layout().components, layers(primitive, axis));
         Launch::map(["halo_x", "halo_y", "halo_z"][axis], first_layer(primitive, axis), |binder| {
             let edges = [0, 1].map(|side| at_side(binder, primitive, axis, side));
-            for index in (0..2).filter(|&index| is_local(case, block, axis, index)) {
+            for Mail { side, incoming, .. } in self.mail(axis) {
+                let (edge, incoming) = (at_side(binder, primitive, axis, side), binder.at(incoming));
+                for (layer, first) in (1..=layers).zip((0..).step_by(components)) {
+                    edge.shifted(axis, (2 * side as i32 - 1) * layer).store_all(incoming.load_all(first..first + components));
+                }
+            }
+            for index in (0..2).filter(|&index| self.0[axis][index].mail.is_none()) {
                 let (side, arrays, inward) = (&case.sides[axis][index], &self.0[axis][index], 1 - 2 * index as i32);
                 let target = at_side(binder, primitive, axis, index);
                 let (choices, fixed) =
@@ -111,10 +155,6 @@ impl Halo {
                 binder.at(fixed).store_all(values);
             }
         })
-    }
-
-    pub fn has_fixed_sides(&self) -> bool {
-        self.0.iter().flatten().any(|arrays| arrays.fixed.is_some())
     }
 }
 

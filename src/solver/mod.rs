@@ -11,6 +11,7 @@ mod probes;
 mod snapshot;
 mod sweep;
 mod tables;
+mod tasks;
 mod update;
 mod viscous;
 mod walls;
@@ -21,11 +22,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub use clock::Clock;
 use control::Fault;
 use plan::Plan;
+use tasks::Routine;
 pub use probes::Reading;
-pub use snapshot::{Snapshot, Variable, budget_names, conserved_names, material_names};
+pub use snapshot::{Snapshot, Variable, budget_names, conserved_names, material_names, state_names, variable_names};
 pub use walls::{BodyLoad, SurfaceRecord};
 
-use crate::backend::{Cell, Device, Program};
+use crate::backend::{Cell, Device, Launch};
 use crate::case::{Case, Walls};
 use crate::parallel::{Block, Ranks};
 use crate::{Error, Result};
@@ -36,7 +38,7 @@ pub struct Simulation {
     device: Device,
     plan: Plan,
     /// One step for each array of primitive variables that it may start from.
-    steps: Vec<Program>,
+    steps: Vec<Routine>,
     stages_done: usize,
     clock: Clock,
     /// The host's copy of the control array.
@@ -56,13 +58,12 @@ fn place(case: &Case, cell: Cell) -> String {
 impl Simulation {
     /// Allocates the case's arrays on a device, compiles its kernels and sets its initial state.
     pub fn new(case: impl Into<Arc<Case>>, device: Device) -> Result<Self> {
-        let fuse = device.name() != "cpu";
-        Self::with_ranks(case.into(), device, Ranks::default(), fuse)
+        Self::on_ranks(case.into(), device, Ranks::default())
     }
 
-    /// As [`Simulation::new`], for this rank's block. `fuse` lets the last sweep end each stage, which suits GPUs.
-    pub fn with_ranks(case: Arc<Case>, mut device: Device, ranks: Ranks, fuse: bool) -> Result<Self> {
-        let block = Block::whole(&case.grid);
+    /// As [`Simulation::new`], for this rank's block. Every rank makes the same calls on its simulation.
+    pub fn on_ranks(case: Arc<Case>, mut device: Device, ranks: Ranks) -> Result<Self> {
+        let (block, fuse) = (Block::split(&case.grid, ranks.count())[ranks.rank()], device.name() != "cpu");
         // The state alone tells a grid that is far too large, before geometry spends time and memory on it.
         device.reserve(block.region.count() * 3 * case.model.conserved_count() * size_of::<f64>())?;
         let geometry = walls::Geometry::new(&case, &block);
@@ -73,7 +74,7 @@ impl Simulation {
         let plan = Plan::new(&case, block, geometry, fuse, &ranks, &mut device)?;
 
         let parities = if case.scheme.stages.len() % 2 == 1 { plan.fields.primitives.len() } else { 1 };
-        let mut steps = device.prepare(
+        let mut steps = Routine::prepare(&mut device,
             [plan.start(&case)].into_iter().chain((0..parities).map(|parity| plan.step(&case, parity))).collect(),
         )?;
         let (start, wall_totals) = (steps.remove(0), vec![0.0; budget_names(&case.model).len()]);
@@ -97,7 +98,7 @@ impl Simulation {
         Ok(simulation)
     }
 
-    fn set_initial_state(&mut self, start: Program) -> Result<()> {
+    fn set_initial_state(&mut self, start: Routine) -> Result<()> {
         let (case, block, primitive, solid) =
             (&self.case.clone(), self.plan.block, self.plan.primitive(0), &self.solid);
         let uncovered = AtomicUsize::new(usize::MAX);
@@ -134,11 +135,11 @@ impl Simulation {
         }
         if case.initial.smoothing_sweeps > 0 {
             let spare = self.device.allocate("spare", primitive.layout())?;
-            let smoothing = self.device.prepare(vec![self.plan.smoothing(case, spare)])?[0];
-            (0..case.initial.smoothing_sweeps).try_for_each(|_| self.device.run(smoothing))?;
+            let smoothing = Routine::prepare(&mut self.device, vec![self.plan.smoothing(case, spare)])?.remove(0);
+            (0..case.initial.smoothing_sweeps).try_for_each(|_| smoothing.run(&mut self.device, &self.plan.halo, &self.ranks))?;
             self.device.release(spare);
         }
-        self.run(start, 0.0)?.map_or(Ok(()), |(_, cell, fault)| {
+        self.run(Some(&start), 0.0)?.map_or(Ok(()), |(_, cell, fault)| {
             Err(Error::Input(format!(
                 "{}: in the initial state of {}, {}; check the `patch_icpp` that covers it",
                 case.path.display(),
@@ -148,11 +149,26 @@ impl Simulation {
         })
     }
 
-    /// Runs a program with the control values of a step, and returns its first failure.
-    fn run(&mut self, program: Program, dt: f64) -> Result<Option<(usize, Cell, Fault)>> {
+    /// Continues from a stored moment. `state` holds this block's fields, in the order of [`state_names`].
+    pub fn resume(&mut self, clock: Clock, wall_totals: &[f64], state: &[Vec<f64>]) -> Result<()> {
+        let (conserved, offsets) = state.split_at(self.case.model.conserved_count());
+        self.device.restore(self.plan.fields.accumulator, 0, conserved)?;
+        if let Some(component) = fields::conduction_offset_component(&self.case) {
+            self.device.restore(self.plan.primitive(0), component, offsets)?;
+        }
+        (self.clock, self.wall_totals, self.stages_done) = (clock, wall_totals.to_vec(), 0);
+        let routine = Routine::prepare(&mut self.device, vec![self.plan.resume(&self.case)])?.remove(0);
+        self.run(Some(&routine), 0.0)?.map_or(Ok(()), |(_, cell, fault)| {
+            Err(Error::Flow(format!("in the stored state of {}, {}", place(&self.case, cell), fault.describe())))
+        })
+    }
+
+    /// Runs a routine, by default the next step's, and returns its first failure.
+    fn run(&mut self, routine: Option<&Routine>, dt: f64) -> Result<Option<(usize, Cell, Fault)>> {
         control::fill(&self.case, self.clock.time, dt, &mut self.control);
         self.device.write_scalars(self.plan.fields.control, &self.control)?;
-        self.device.run(program)?;
+        let routine = routine.unwrap_or(&self.steps[self.stages_done % self.steps.len()]);
+        routine.run(&mut self.device, &self.plan.halo, &self.ranks)?;
         self.device.read_row(self.plan.fields.control, &mut self.control)?;
         self.ranks.least(&mut self.control[..=control::FAILURE]);
         Ok(Fault::decode(&self.case, self.control[control::FAILURE]))
@@ -161,12 +177,12 @@ impl Simulation {
     /// Takes one time step. A cell that goes wrong ends it with an error that names the cell, the time and the cause.
     pub fn step(&mut self) -> Result<()> {
         let dt = self.clock.next_dt(&self.case, self.step_limit())?;
-        let failure = self.run(self.steps[self.stages_done % self.steps.len()], dt)?;
+        let failure = self.run(None, dt)?;
         self.stages_done += self.case.scheme.stages.len();
         if let Some((stage, cell, fault)) = failure {
             let (Clock { step, time, .. }, place) = (self.clock, place(&self.case, cell));
             let when = format!("step {}, stage {}, t = {time:e}", step + 1, stage + 1);
-            return Err(Error::Run(format!(
+            return Err(Error::Flow(format!(
                 "{when}: in {place}, {}; try a shorter step (it was {dt:e})",
                 fault.describe()
             )));
@@ -192,6 +208,20 @@ impl Simulation {
 
     pub fn device(&self) -> &Device {
         &self.device
+    }
+
+    /// The kernels of one step.
+    pub fn step_launches(&self) -> impl Iterator<Item = &Launch> {
+        self.steps[0].programs().flat_map(|program| self.device.program(program))
+    }
+
+    /// In this block.
+    pub fn wall_faces_per_body(&self) -> Vec<usize> {
+        self.plan.walls.as_ref().map_or(Vec::new(), |walls| walls.faces_per_body(&self.case))
+    }
+
+    pub fn block(&self) -> Block {
+        self.plan.block
     }
 
     pub fn ranks(&self) -> &Ranks {

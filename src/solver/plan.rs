@@ -1,14 +1,18 @@
 //! The order of the kernels in a step, and at the start of a run.
 
+use fluxwall_kernels::flow::side::Condition;
+use rayon::prelude::*;
+
 use super::characteristic::CharacteristicSide;
 use super::fields::{Fields, Stage};
 use super::halo::Halo;
 use super::probes::Probes;
 use super::sweep::Sweep;
+use super::tasks::{Task, launches};
 use super::walls::{Geometry, WallKernels};
 use super::{update, viscous};
 use crate::backend::{Buffer, Device, Launch};
-use crate::case::{Case, Walls};
+use crate::case::{Case, Side, Walls};
 use crate::parallel::{Block, Ranks};
 use crate::{Error, Result};
 
@@ -18,7 +22,7 @@ pub(super) struct Plan {
     pub fields: Fields,
     pub walls: Option<WallKernels>,
     pub probes: Probes,
-    halo: Halo,
+    pub halo: Halo,
     characteristic: Vec<CharacteristicSide>,
     /// Some ghost of the flux wall samples the halo, which must then be filled before it as well as after.
     ghosts_read_halo: bool,
@@ -37,8 +41,8 @@ impl Plan {
         let mut overhang = [-(geometry.overhang(block.region) as f64)];
         ranks.least(&mut overhang);
         let halo = case.scheme.reach().max(-overhang[0] as usize);
-        if let Some(axis) = (0..case.grid.dims).find(|&axis| block.region.extent[axis] < halo) {
-            let (path, cells) = (case.path.display(), block.region.extent[axis]);
+        if let Some(axis) = (0..case.grid.dims).find(|&axis| block.thinnest(axis) < halo) {
+            let (path, cells) = (case.path.display(), block.thinnest(axis));
             return Err(Error::Input(format!(
                 "{path}: a block has {cells} cells along axis {}, but its stencils need {halo}; use more cells or fewer ranks",
                 axis + 1
@@ -78,59 +82,74 @@ impl Plan {
         Stage { next_primitive: self.primitive(0), ..self.stage(case, case.scheme.stages.len() - 1, 0) }
     }
 
-    fn fill_halo(&self, stage: Stage, has_fixed: bool) -> impl Iterator<Item = Launch> {
-        (0..stage.case.grid.dims)
-            .map(move |axis| self.halo.fill(stage.case, &self.block, stage.primitive, axis, has_fixed))
+    /// Fills the halo along one axis.
+    fn fill_axis(&self, stage: Stage, axis: usize, has_fixed: bool, meanwhile: Option<Launch>) -> Vec<Task> {
+        let exchange = Task::Exchange { axis, meanwhile: meanwhile.into_iter().collect() };
+        let mail = self.block.is_cut(axis).then(|| [Task::Launch(self.halo.pack(stage.primitive, axis)), exchange]);
+        mail.into_iter().flatten().chain(launches([self.halo.fill(stage.case, stage.primitive, axis, has_fixed)])).collect()
+    }
+
+    fn fill_halo(&self, stage: Stage, has_fixed: bool) -> impl Iterator<Item = Task> {
+        (0..stage.case.grid.dims).flat_map(move |axis| self.fill_axis(stage, axis, has_fixed, None))
+    }
+
+    /// Fills the halo and runs the first kernel that reads it. The kernel's core, which needs nothing from other
+    /// ranks, is shared out among the exchanges.
+    fn fill_halo_for(&self, stage: Stage, reader: Launch) -> Vec<Task> {
+        let cuts: Vec<usize> = (0..stage.case.grid.dims).filter(|&axis| self.block.is_cut(axis)).collect();
+        let (core, shell) = reader.split_at_halo(stage.primitive, cuts.first().map_or(3, |&first| first)..3);
+        let (core, mut slabs) = if cuts.is_empty() { (Some(core), Vec::new()) } else { (None, core.slabs(cuts.len())) };
+        let mut tasks = Vec::new();
+        for axis in 0..stage.case.grid.dims {
+            tasks.extend(self.fill_axis(stage, axis, true, slabs.pop_if(|_| cuts.contains(&axis))));
+            let sides = self.characteristic.iter().filter(|side| side.axis == axis);
+            tasks.extend(launches(sides.map(|side| side.launch(stage))));
+        }
+        tasks.into_iter().chain(launches(core.into_iter().chain(shell))).collect()
     }
 
     /// One sweep of the initial smoothing.
-    pub fn smoothing(&self, case: &Case, spare: Buffer) -> Vec<Launch> {
-        self.fill_halo(self.opening(case), false).chain(update::smooth(self.opening(case), spare)).collect()
+    pub fn smoothing(&self, case: &Case, spare: Buffer) -> Vec<Task> {
+        self.fill_halo(self.opening(case), false).chain(launches(update::smooth(self.opening(case), spare))).collect()
     }
 
     /// From the initial primitive variables to a state that is ready for a step.
-    pub fn start(&self, case: &Case) -> Vec<Launch> {
+    pub fn start(&self, case: &Case) -> Vec<Task> {
         let stage = self.opening(case);
-        let mut launches = vec![update::conserve(stage), update::finish_stage(stage)];
-        if self.halo.has_fixed_sides() {
-            launches.extend(
-                self.fill_halo(stage, false)
-                    .chain((0..case.grid.dims).map(|axis| self.halo.capture(stage.primitive, axis))),
-            );
+        let mut tasks = Vec::from_iter(launches([update::conserve(stage), update::finish_stage(stage)]));
+        if case.sides.iter().flatten().flat_map(Side::conditions).any(|condition| condition == Condition::Fixed) {
+            tasks.extend(self.fill_halo(stage, false));
+            tasks.extend(launches((0..case.grid.dims).map(|axis| self.halo.capture(stage.primitive, axis))));
         }
-        launches.extend(self.walls.as_ref().and_then(WallKernels::setup));
-        launches.push(self.probes.launch(stage));
-        launches
+        tasks.extend(launches(self.walls.as_ref().and_then(WallKernels::setup)));
+        tasks.push(Task::Launch(self.probes.launch(stage)));
+        tasks
     }
 
     /// From conserved variables in the accumulator to a state that is ready for a step.
-    pub fn resume(&self, case: &Case) -> Vec<Launch> {
-        vec![update::finish_stage(self.opening(case)), self.probes.launch(self.opening(case))]
+    pub fn resume(&self, case: &Case) -> Vec<Task> {
+        launches([update::finish_stage(self.opening(case)), self.probes.launch(self.opening(case))]).collect()
     }
 
     /// A step that follows some number of stages.
-    pub fn step(&self, case: &Case, stages_done: usize) -> Vec<Launch> {
+    pub fn step(&self, case: &Case, stages_done: usize) -> Vec<Task> {
         let stages: Vec<Stage> =
             (0..case.scheme.stages.len()).map(|index| self.stage(case, index, stages_done + index)).collect();
-        let mut launches: Vec<Launch> = stages.iter().flat_map(|&stage| self.stage_launches(stage)).collect();
-        launches.extend(self.walls.as_ref().map(|walls| walls.tally.combine_stages(case)));
-        launches.push(self.probes.launch(stages[stages.len() - 1]));
-        launches
+        let mut tasks: Vec<Task> = stages.par_iter().flat_map_iter(|&stage| self.stage_tasks(stage)).collect();
+        tasks.extend(launches(self.walls.as_ref().map(|walls| walls.tally.combine_stages(case))));
+        tasks.push(Task::Launch(self.probes.launch(stages[stages.len() - 1])));
+        tasks
     }
 
-    fn stage_launches(&self, stage: Stage) -> Vec<Launch> {
+    fn stage_tasks(&self, stage: Stage) -> Vec<Task> {
         let (walls, dims, is_fused) =
             (self.walls.as_ref(), stage.case.grid.dims, stage.primitive != stage.next_primitive);
-        let mut launches = Vec::new();
+        let mut tasks = Vec::new();
         if self.ghosts_read_halo {
-            launches.extend(self.fill_halo(stage, true));
+            tasks.extend(self.fill_halo(stage, true));
         }
-        launches.extend(walls.and_then(|walls| walls.before_halo(stage)));
-        launches.extend(self.fill_halo(stage, true));
-        launches.extend(walls.into_iter().flat_map(|walls| walls.before_sweeps(stage)));
-        launches.extend(viscous::transport(stage).into_iter().chain(update::reactions(stage)));
-        launches.extend((0..dims).filter_map(|axis| viscous::cell_gradients(stage, axis)));
-        launches.extend(self.characteristic.iter().map(|side| side.launch(stage)));
+        tasks.extend(launches(walls.into_iter().flat_map(|walls| walls.before_halo(stage))));
+        tasks.extend(launches(update::reactions(stage)));
         let sweep = |axis: usize| Sweep {
             stage,
             axis,
@@ -138,10 +157,12 @@ impl Plan {
             walls,
             finishes: is_fused && axis + 1 == dims,
         };
-        launches.extend((0..dims).map(|axis| sweep(axis).launch()));
-        launches.extend(walls.and_then(|walls| walls.after_sweeps(stage)));
-        launches.extend(update::split_reactions(stage));
-        launches.extend((!is_fused).then(|| update::finish_stage(stage)));
-        launches
+        let gradients = (0..dims).filter_map(|axis| viscous::cell_gradients(stage, axis));
+        let mut readers = viscous::transport(stage).into_iter().chain(gradients).chain((0..dims).map(|a| sweep(a).launch()));
+        tasks.extend(self.fill_halo_for(stage, readers.next().expect("there is a sweep")));
+        tasks.extend(launches(readers.chain(walls.and_then(|walls| walls.after_sweeps(stage)))));
+        tasks.extend(launches(update::split_reactions(stage)));
+        tasks.extend(launches((!is_fused).then(|| update::finish_stage(stage))));
+        tasks
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use fluxwall_kernels::flow::Model;
 use ndarray::ArrayView3;
 
+use super::fields::{conduction_offset_component, temperature_component};
 use super::{Clock, SurfaceRecord};
 use crate::case::Case;
 use crate::parallel::{Block, Ranks, ordered_sums};
@@ -59,6 +60,41 @@ pub fn budget_names(model: &Model) -> Vec<String> {
         .collect()
 }
 
+/// The ghost-cell wall's one piece of state beside the conserved variables.
+const CONDUCTION_OFFSET: &str = "ghost_conduction_offset";
+
+/// The fields from which a run can continue.
+pub fn state_names(case: &Case) -> Vec<String> {
+    let offset = conduction_offset_component(case).map(|_| CONDUCTION_OFFSET.to_owned());
+    conserved_names(&case.model).into_iter().map(|(name, _)| name).chain(offset).collect()
+}
+
+enum Origin {
+    Density,
+    Primitive(usize),
+    Conserved(usize),
+}
+
+/// Each field's name, units and origin: those that people look at, then the state.
+fn catalogue(case: &Case) -> Vec<(String, &'static str, Origin)> {
+    let model = &case.model;
+    let (velocity, pressure) = (model.density_count(), model.density_count() + model.dims);
+    let mut all = vec![("density".to_owned(), "kg/m^3", Origin::Density)];
+    all.extend((0..model.dims).map(|a| (format!("velocity_{}", AXES[a]), "m/s", Origin::Primitive(velocity + a))));
+    all.push(("pressure".to_owned(), "Pa", Origin::Primitive(pressure)));
+    all.extend(temperature_component(case).map(|k| ("temperature".to_owned(), "K", Origin::Primitive(k))));
+    let species = material_names(model).into_iter().filter(|_| model.gas().is_some());
+    all.extend(species.zip(pressure + 1..).map(|(name, k)| (format!("Y_{name}"), "1", Origin::Primitive(k))));
+    all.extend(conserved_names(model).into_iter().zip(0..).map(|((name, units), k)| (name, units, Origin::Conserved(k))));
+    all.extend(conduction_offset_component(case).map(|k| (CONDUCTION_OFFSET.to_owned(), "K", Origin::Primitive(k))));
+    all
+}
+
+/// The names of [`Snapshot::variables`].
+pub fn variable_names(case: &Case) -> Vec<String> {
+    catalogue(case).into_iter().map(|(name, ..)| name).collect()
+}
+
 impl Snapshot {
     /// A component of the primitive variables, which the temperature follows where there is one.
     pub fn primitive(&self, component: usize) -> &[f64] {
@@ -75,26 +111,14 @@ impl Snapshot {
 
     /// The fields that people look at, then the conserved ones. Each is computed when its turn comes.
     pub fn variables(&self) -> impl Iterator<Item = Variable<'_>> {
-        let model = &self.case.model;
-        let (first_velocity, pressure) = (model.density_count(), model.density_count() + model.dims);
-        let mut stored: Vec<(String, &str, usize)> =
-            (0..model.dims).map(|axis| (format!("velocity_{}", AXES[axis]), "m/s", first_velocity + axis)).collect();
-        stored.push(("pressure".to_owned(), "Pa", pressure));
-        stored.extend(model.has_temperature().then(|| ("temperature".to_owned(), "K", model.primitive_count())));
-        let species = material_names(model).into_iter().filter(|_| model.gas().is_some());
-        stored.extend(species.enumerate().map(|(k, name)| (format!("Y_{name}"), "1", pressure + 1 + k)));
-        let density =
-            std::iter::once_with(|| Variable { name: "density".to_owned(), units: "kg/m^3", values: self.density() });
-        let primitive = stored.into_iter().map(|(name, units, component)| Variable {
-            name,
-            units,
-            values: self.primitive(component).into(),
-        });
-        let conserved = conserved_names(model)
-            .into_iter()
-            .zip(&self.conserved)
-            .map(|((name, units), values)| Variable { name, units, values: values.into() });
-        density.chain(primitive).chain(conserved)
+        catalogue(&self.case).into_iter().map(|(name, units, origin)| {
+            let values = match origin {
+                Origin::Density => self.density(),
+                Origin::Primitive(component) => self.primitive(component).into(),
+                Origin::Conserved(component) => self.conserved[component][..].into(),
+            };
+            Variable { name, units, values }
+        })
     }
 
     /// One of [`Snapshot::variables`], x fastest.

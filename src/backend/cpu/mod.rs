@@ -20,7 +20,7 @@ use memmap2::{MmapMut, MmapRaw};
 use rayon::prelude::*;
 
 use super::layout::LINE;
-use super::{Backend, DeviceOptions, Launch, Region};
+use super::{Backend, BackendChoice, DeviceOptions, Launch, Region};
 use crate::{Error, Result};
 
 /// The most points in a routine's row: an odd number of cache lines, with room for a sweep's lag.
@@ -28,8 +28,8 @@ const ROW: usize = 33 * LINE;
 const MOST_SLOTS: usize = 48;
 const MOST_MINIMA: usize = 8;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum InstructionSet {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum InstructionSet {
     Avx512,
     Avx2,
     /// The interpreter, which runs on any processor.
@@ -37,7 +37,7 @@ pub enum InstructionSet {
 }
 
 impl InstructionSet {
-    pub fn is_available(self) -> bool {
+    fn is_available(self) -> bool {
         match self {
             Self::Portable => true,
             #[cfg(target_arch = "x86_64")]
@@ -47,11 +47,6 @@ impl InstructionSet {
             #[cfg(not(target_arch = "x86_64"))]
             _ => false,
         }
-    }
-
-    /// Those that this processor runs, fastest first.
-    pub fn available() -> impl Iterator<Item = Self> {
-        [Self::Avx512, Self::Avx2, Self::Portable].into_iter().filter(|set| set.is_available())
     }
 }
 
@@ -105,11 +100,16 @@ thread_local! {
 
 impl Cpu {
     pub fn open(options: &DeviceOptions) -> Result<Self> {
-        let widest = InstructionSet::available().next().unwrap_or(InstructionSet::Portable);
-        let set = if options.checked { InstructionSet::Portable } else { options.instruction_set.unwrap_or(widest) };
-        if !set.is_available() {
-            return Err(Error::Run(format!("this processor lacks {set:?}; leave the instruction set to be chosen")));
-        }
+        let fastest_first = [InstructionSet::Avx512, InstructionSet::Avx2, InstructionSet::Portable];
+        let is_wanted = |set: InstructionSet| match options.backend {
+            _ if options.checked => set == InstructionSet::Portable,
+            BackendChoice::Avx512 => set == InstructionSet::Avx512,
+            BackendChoice::Avx2 => set == InstructionSet::Avx2,
+            BackendChoice::Portable => set == InstructionSet::Portable,
+            _ => true,
+        };
+        let set = fastest_first.into_iter().find(|&set| is_wanted(set) && set.is_available());
+        let set = set.ok_or_else(|| Error::Run(format!("this processor lacks {}; use --backend cpu", options.backend)))?;
         Ok(Self { set, options: options.clone(), arrays: Vec::new(), programs: Vec::new() })
     }
 
@@ -185,6 +185,12 @@ impl Cpu {
     }
 }
 
+/// An amount of memory that Linux lists under a label, in bytes.
+pub(super) fn system_figure(path: &str, label: &str) -> Option<usize> {
+    let text = std::fs::read_to_string(path).ok()?;
+    text.lines().find_map(|line| Some(line.strip_prefix(label)?.split_whitespace().next()?.parse::<usize>().ok()? << 10))
+}
+
 /// Whether two launches need the same machine code.
 fn same_routine(a: &Launch, b: &Launch) -> bool {
     let layouts = |launch: &Launch| launch.bindings.iter().map(|binding| binding.buffer.layout).collect::<Vec<_>>();
@@ -193,13 +199,14 @@ fn same_routine(a: &Launch, b: &Launch) -> bool {
 
 impl Backend for Cpu {
     fn free_bytes(&self) -> Result<Option<usize>> {
-        let text = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
-        let kibibytes =
-            text.lines().find_map(|line| line.strip_prefix("MemAvailable:")?.split_whitespace().next()?.parse().ok());
-        Ok(kibibytes.map(|kibibytes: usize| kibibytes << 10))
+        Ok(system_figure("/proc/meminfo", "MemAvailable:"))
     }
 
-    fn allocate(&mut self, values: usize) -> Result<()> {
+    fn host_addresses(&mut self, arrays: &[usize]) -> Result<Vec<*mut [f64]>> {
+        Ok(arrays.iter().map(|&array| self.values(array)).collect())
+    }
+
+    fn allocate(&mut self, values: usize, _: bool) -> Result<()> {
         // Arrays of one shape would otherwise fall on the same cache sets.
         let stagger = self.arrays.len() % 8 * 9 * LINE;
         let pages = MmapMut::map_anon((stagger + values) * size_of::<f64>())

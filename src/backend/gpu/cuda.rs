@@ -27,6 +27,7 @@ pub(super) struct Cuda {
     name: String,
     capability: (i32, i32),
     allocations: Vec<u64>,
+    pinned: Vec<u64>,
     modules: Vec<Handle>,
     graphs: Vec<Handle>,
     events: Vec<Handle>,
@@ -49,6 +50,7 @@ impl Cuda {
             capability: context.compute_capability()?,
             context,
             allocations: Vec::new(),
+            pinned: Vec::new(),
             modules: Vec::new(),
             graphs: Vec::new(),
             events: Vec::new(),
@@ -86,8 +88,24 @@ impl Driver for Cuda {
         }
     }
 
+    fn allocate_pinned(&mut self, bytes: usize) -> Result<u64> {
+        self.stream()?;
+        // SAFETY: the memory is zeroed at once. With unified addressing the device knows it by the same address.
+        unsafe {
+            let pointer = call::malloc_host(bytes, sys::CU_MEMHOSTALLOC_DEVICEMAP)?.cast::<u8>();
+            pointer.write_bytes(0, bytes);
+            self.pinned.push(pointer.expose_provenance() as u64);
+            Ok(pointer.addr() as u64)
+        }
+    }
+
+    fn synchronise(&self) -> Result<()> {
+        Ok(self.stream.synchronize()?)
+    }
+
     fn release(&mut self, address: u64) {
-        self.allocations.retain(|&live| live != address);
+        let Some(place) = self.allocations.iter().position(|&live| live == address) else { return };
+        self.allocations.remove(place);
         // A failure here is sticky, so the next call reports it.
         let _ = self.stream.synchronize();
         // SAFETY: the address came from `allocate`, and no queued work uses it.
@@ -180,6 +198,7 @@ impl Drop for Cuda {
             self.events.iter().for_each(|&event| _ = call::event::destroy(event as _));
             self.modules.iter().for_each(|&module| _ = call::module::unload(module as _));
             self.allocations.iter().for_each(|&address| _ = call::free_sync(address));
+            self.pinned.iter().for_each(|&address| _ = call::free_host(address as _));
         }
     }
 }

@@ -80,7 +80,10 @@ trait Driver: Send {
     fn free_bytes(&self) -> Result<usize>;
     /// The address of new, zeroed memory.
     fn allocate(&mut self, bytes: usize) -> Result<u64>;
+    /// New, zeroed, pinned memory of the host, which has one address there and on the device.
+    fn allocate_pinned(&mut self, bytes: usize) -> Result<u64>;
     fn release(&mut self, address: u64);
+    fn synchronise(&self) -> Result<()>;
     /// # Safety
     /// The values must fit in the allocation at the address.
     unsafe fn upload(&self, address: u64, values: &[f64]) -> Result<()>;
@@ -123,12 +126,18 @@ struct Queue {
     has_run: bool,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Array {
+    address: u64,
+    length: usize,
+    is_pinned: bool,
+}
+
 pub(super) struct Gpu {
     driver: Box<dyn Driver>,
     compiler: Box<dyn Compiler>,
     options: SourceOptions,
-    /// Each array's address and length.
-    arrays: Vec<(u64, usize)>,
+    arrays: Vec<Array>,
     /// Two values through which checked kernels report the slot and index of a bad access.
     fault: u64,
     functions: HashMap<String, Handle>,
@@ -154,7 +163,7 @@ impl Gpu {
     }
 
     fn address(&self, array: usize, start: usize, count: usize) -> u64 {
-        let (address, length) = self.arrays[array];
+        let Array { address, length, .. } = self.arrays[array];
         assert!(start + count <= length, "a copy leaves its array");
         address + (start * size_of::<f64>()) as u64
     }
@@ -169,7 +178,7 @@ impl Gpu {
         }
         let mut arguments = vec![self.fault];
         arguments.extend(launch.bindings.iter().map(|binding| {
-            self.arrays[binding.buffer.id].0.wrapping_add(binding.origin(first).wrapping_mul(8) as u64)
+            self.arrays[binding.buffer.id].address.wrapping_add(binding.origin(first).wrapping_mul(8) as u64)
         }));
         arguments.extend(source::sizes(launch));
         Ok(Call { launch: launch.clone(), function, grid: grid.map(|blocks| blocks as u32), arguments })
@@ -200,13 +209,25 @@ impl Backend for Gpu {
         self.driver.free_bytes().map(Some)
     }
 
-    fn allocate(&mut self, values: usize) -> Result<()> {
-        self.arrays.push((self.driver.allocate(values * size_of::<f64>())?, values));
+    fn allocate(&mut self, length: usize, is_pinned: bool) -> Result<()> {
+        let bytes = length * size_of::<f64>();
+        let address = if is_pinned { self.driver.allocate_pinned(bytes) } else { self.driver.allocate(bytes) }?;
+        self.arrays.push(Array { address, length, is_pinned });
         Ok(())
     }
 
+    fn host_addresses(&mut self, arrays: &[usize]) -> Result<Vec<*mut [f64]>> {
+        self.driver.synchronise()?;
+        let on_host = |&array: &usize| {
+            let Array { address, length, is_pinned } = self.arrays[array];
+            assert!(is_pinned, "the host cannot reach device memory");
+            std::ptr::slice_from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(address as usize), length)
+        };
+        Ok(arrays.iter().map(on_host).collect())
+    }
+
     fn release(&mut self, array: usize) {
-        self.driver.release(std::mem::take(&mut self.arrays[array]).0);
+        self.driver.release(std::mem::take(&mut self.arrays[array]).address);
     }
 
     fn upload(&mut self, array: usize, start: usize, values: &[f64]) -> Result<()> {

@@ -7,7 +7,6 @@ mod records;
 mod tally;
 
 use flux_wall::FluxWall;
-use fluxwall_kernels::Real;
 use fluxwall_kernels::flow::Conserved;
 use fluxwall_kernels::trace::Value;
 use ghost_cell::GhostCellWall;
@@ -80,13 +79,16 @@ impl WallKernels {
         self.flux_wall().map(FluxWall::setup)
     }
 
-    /// What must precede the stage's halo fill.
-    pub fn before_halo(&self, stage: Stage) -> Option<Launch> {
-        self.flux_wall().map(|wall| wall.fill_ghosts(stage))
+    /// What precedes the stage's halo fill: the ghosts, which the halo may repeat, and the surface's exchange.
+    pub fn before_halo(&self, stage: Stage) -> impl Iterator<Item = Launch> {
+        let launches = |wall: &FluxWall| [wall.fill_ghosts(stage)].into_iter().chain(wall.exchange(stage, &self.tally));
+        self.flux_wall().map(launches).into_iter().flatten()
     }
 
-    pub fn before_sweeps(&self, stage: Stage) -> impl Iterator<Item = Launch> {
-        self.flux_wall().map(|wall| wall.exchange(stage, &self.tally)).into_iter().flatten()
+    pub fn faces_per_body(&self, case: &Case) -> Vec<usize> {
+        let mut counts = vec![0; case.bodies.len()];
+        self.faces.iter().for_each(|face| counts[face.body] += 1);
+        counts
     }
 
     pub fn after_sweeps(&self, stage: Stage) -> Option<Launch> {

@@ -33,7 +33,7 @@ pub(super) fn compile(launch: &Launch, wide: bool, strict: bool) -> Result<Machi
         pages.make_exec()
     });
     let code = executable
-        .map_err(|error| Error::Run(format!("cannot make kernel code executable ({error}); try --simd portable")))?;
+        .map_err(|error| Error::Run(format!("cannot make kernel code executable ({error}); try --backend portable")))?;
     Ok(MachineCode { code, constants, frame })
 }
 

@@ -1,0 +1,65 @@
+//! The command line. Each command has a file, with its arguments and an `execute`.
+
+mod arguments;
+mod bench;
+mod check;
+mod compare;
+mod devices;
+mod run;
+mod test;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use fluxwall::Result;
+use fluxwall::parallel::Ranks;
+
+/// How a command that met no error ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Success = 0,
+    /// A comparison failed.
+    Failure = 1,
+    /// A run stopped early and can continue; `EX_TEMPFAIL` in `sysexits.h`.
+    Stopped = 75,
+}
+
+impl Exit {
+    fn failure_if(has_failed: bool) -> Self {
+        if has_failed { Self::Failure } else { Self::Success }
+    }
+}
+
+/// Compressible flow with immersed boundaries and reacting surfaces, on CPUs and GPUs.
+#[derive(Parser)]
+#[command(name = "fluxwall", version)]
+enum Command {
+    /// Run a case.
+    Run(run::Arguments),
+    /// Check a case, and report its grid, memory, step limits and geometry.
+    Check(check::Arguments),
+    /// Run a suite of cases against its golden files.
+    Test(test::Arguments),
+    /// Compare the folders of two runs.
+    Compare(compare::Arguments),
+    /// Time cases, or a built-in matrix of them.
+    Bench(bench::Arguments),
+    /// Say which backends work here, and why the others do not.
+    Devices,
+}
+
+fn execute(command: Command, ranks: &Ranks) -> Result<Exit> {
+    match command {
+        Command::Run(arguments) => run::execute(arguments, ranks),
+        Command::Check(arguments) => check::execute(arguments),
+        Command::Test(arguments) => test::execute(arguments),
+        Command::Compare(arguments) => compare::execute(arguments),
+        Command::Bench(arguments) => bench::execute(arguments, ranks),
+        Command::Devices => Ok(devices::execute()),
+    }
+}
+
+pub fn main() -> ExitCode {
+    let outcome = execute(Command::parse(), &Ranks::default()).inspect_err(|error| eprintln!("error: {error}"));
+    outcome.map_or_else(|error| error.exit_status(), |exit| exit as u8).into()
+}

@@ -1,0 +1,79 @@
+//! What a stored state says about itself, and whether a case may continue from it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::backend::Region;
+use crate::case::{Case, parameters};
+use crate::geometry::Vector;
+use crate::solver::{Clock, material_names};
+
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    pub clock: Clock,
+    /// MFC's number of this save, if one was due: the step, or the count of `t_save` intervals.
+    pub label: Option<u64>,
+    /// How many saves the run had written, this one included.
+    pub saves: u64,
+    /// Each rank's cells.
+    pub blocks: Vec<Region>,
+    pub fields: Vec<String>,
+    pub single_precision: bool,
+    pub wall_totals: Vec<f64>,
+    pub histories: HistoryMarks,
+    pub case: Map<String, Value>,
+    pub materials: Vec<String>,
+    /// See [`mechanism_samples`].
+    pub mechanism: BTreeMap<String, f64>,
+}
+
+/// How far the histories had come.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct HistoryMarks {
+    pub bytes: BTreeMap<String, u64>,
+    /// The probes' velocities at the last few steps, newest first.
+    pub probe_velocities: Vec<Vec<Vector>>,
+}
+
+/// A mechanism's behaviour at one state, which tells mechanisms apart however their files are written.
+pub(super) fn mechanism_samples(case: &Case) -> BTreeMap<String, f64> {
+    const TEMPERATURE: f64 = 1500.0;
+    let Some(gas) = case.model.gas() else { return BTreeMap::new() };
+    let masses = vec![0.01; gas.species.len()];
+    let mut samples = vec![("enthalpy", gas.enthalpies(TEMPERATURE))];
+    if !gas.reactions.is_empty() {
+        samples.push(("rate of creation", gas.rates(TEMPERATURE, &masses).creation));
+    }
+    let named = samples.into_iter().flat_map(|(quantity, values)| {
+        gas.species.iter().zip(values).map(move |(species, value)| (format!("{quantity} of {}", species.name), value))
+    });
+    named.filter(|(_, value)| value.is_finite()).collect()
+}
+
+impl Header {
+    /// Why a case cannot continue from this state; empty if it can.
+    pub fn conflicts(&self, case: &Case) -> Vec<String> {
+        let keys: std::collections::BTreeSet<&String> = self.case.keys().chain(case.resolved.keys()).collect();
+        let changed = |key: &String| {
+            let [then, now] =
+                [&self.case, &case.resolved].map(|given| given.get(key).cloned().unwrap_or(parameters::default(key)));
+            let same = then == now || then.as_f64().is_some_and(|then| now.as_f64() == Some(then));
+            (!same && parameters::is_fixed_on_restart(key)).then(|| format!("`{key}` was {then} and is now {now}"))
+        };
+        let mut conflicts: Vec<String> = keys.into_iter().filter_map(changed).collect();
+        let materials = material_names(&case.model);
+        if materials != self.materials {
+            conflicts.push(format!("it holds {}, not {}", self.materials.join(" "), materials.join(" ")));
+        }
+        let differs = |(name, now): &(String, f64)| {
+            self.mechanism.get(name).is_some_and(|then| (then - now).abs() > 1e-9 * then.abs())
+        };
+        let sample = mechanism_samples(case).into_iter().find(differs);
+        conflicts.extend(sample.map(|(name, _)| format!("the mechanism gives another {name}")));
+        conflicts
+    }
+}

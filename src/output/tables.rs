@@ -1,0 +1,54 @@
+//! The rows of the histories, under their columns' names.
+
+use crate::case::Case;
+use crate::solver::{BodyLoad, Reading, budget_names, material_names};
+
+fn names(list: &str) -> impl Iterator<Item = String> {
+    list.split(' ').flat_map(|name| match name.strip_suffix('@') {
+        Some(stem) => ["x", "y", "z"].map(|axis| format!("{stem}{axis}")).to_vec(),
+        None => vec![name.to_owned()],
+    })
+}
+
+pub fn budget_columns(case: &Case) -> Vec<String> {
+    let held: Vec<String> = names("mass").chain(budget_names(&case.model)).collect();
+    names("time").chain(held.iter().cloned()).chain(held.iter().map(|name| format!("wall_{name}"))).collect()
+}
+
+/// What the fluid holds, and what it has gained from walls. Both are in the order of [`budget_names`].
+pub fn budget_row(case: &Case, time: f64, held: &[f64], gained: &[f64]) -> Vec<f64> {
+    let mass = |parts: &[f64]| parts[..case.model.mass_count()].iter().sum();
+    [&[time, mass(held)], held, &[mass(gained)], gained].concat()
+}
+
+/// The columns that follow `time` and `body`.
+pub fn body_columns(case: &Case) -> Vec<String> {
+    let rates = material_names(&case.model).into_iter().map(|name| format!("mass_rate_{name}"));
+    names("@ velocity_@ size area pressure_force_@ viscous_force_@ torque_@ heat wall_temperature mass_rate")
+        .chain(rates)
+        .collect()
+}
+
+pub fn body_row(case: &Case, body: usize, load: &BodyLoad) -> Vec<f64> {
+    let body = &case.bodies[body];
+    let parts: [&[f64]; 8] = [
+        &body.centre,
+        &[0.0; 3],
+        &[2.0 * body.shape.reach(), load.area],
+        &load.pressure_force,
+        &load.viscous_force,
+        &load.torque,
+        &[load.heat, load.temperature, load.mass_rates.iter().sum()],
+        &load.mass_rates,
+    ];
+    parts.concat()
+}
+
+/// The columns that follow `time` and `probe`.
+pub fn probe_columns() -> Vec<String> {
+    names("density velocity_@ pressure temperature sound_speed").collect()
+}
+
+pub fn probe_row(reading: &Reading) -> Vec<f64> {
+    [&[reading.density][..], &reading.velocity, &[reading.pressure, reading.temperature, reading.sound_speed]].concat()
+}
