@@ -251,7 +251,7 @@ impl Device {
     ) -> Result<()> {
         self.assert_owned(buffer);
         let (row_len, rows) = (buffer.layout.row_len(), buffer.layout.row_count());
-        if self.is_dry() || row_len == 0 {
+        if self.is_dry() || row_len == 0 || buffer.layout.stored().count() == 0 {
             return Ok(());
         }
         let group = (STAGING_VALUES / row_len).clamp(1, rows);

@@ -474,10 +474,9 @@ impl Lowering<'_> {
 
     fn scatter(&mut self, access: Access, index: Id, value: Id) {
         // All registers are settled before the jump, so that both paths agree on them.
-        let (indices, _, spare) =
-            (self.register(index), self.register(value), self.registers.temporary(&mut self.encoder));
+        let (indices, _) = (self.register(index), self.register(value));
         let (values, writing) =
-            (self.encoder.word(frame::LANES + LINE) + asm::rdx * 8, self.encoder.word(frame::WRITING) + asm::rcx);
+            (self.encoder.word(frame::LANES + LINE) + asm::rdx * 8, self.encoder.word_in_row(frame::WRITING));
         let (done, skip) = (self.code().create_label(), self.code().create_label());
         self.lane_bits(self.encoder.vector(indices));
         let all = (1 << self.encoder.lanes()) - 1;
@@ -492,9 +491,8 @@ impl Lowering<'_> {
             fits(this.code().pop(asm::rcx));
             fits(this.code().je(skip));
             this.locate(access);
-            let spare = asm::registers::xmm::get_xmm(Register::XMM0 + spare as u32).expect("a vector register");
-            fits(this.code().vmovsd(spare, values));
-            fits(this.code().vmovsd(asm::qword_ptr(asm::rax), spare));
+            fits(this.code().push(values));
+            fits(this.code().pop(asm::qword_ptr(asm::rax)));
             this.mark(skip);
         });
         self.mark(done);
