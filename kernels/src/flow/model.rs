@@ -8,6 +8,10 @@ use crate::Real;
 use crate::gas::Gas;
 use crate::math::{dot, scaled, sum};
 
+/// How far a face's mass fraction may fall below zero. Cutting at zero itself would move radicals at the foot of a
+/// front, and their heat of formation, further from MFC's goldens than its tolerance allows.
+const UNDERSHOOT: f64 = 1e-12;
+
 #[derive(Clone, Debug)]
 pub enum Medium {
     Fluids(Fluids),
@@ -103,10 +107,10 @@ impl Model {
         Conserved::from_flat(&values[..self.conserved_count()], self.mass_count(), self.dims)
     }
 
-    /// A reconstructed state, with mass fractions that are not negative and sum to one.
+    /// A reconstructed state, with mass fractions that are bounded and sum to one.
     pub fn bounded<R: Real>(&self, mut state: Primitive<R>) -> Primitive<R> {
         if self.gas().is_some() {
-            let clipped: Vec<R> = state.fractions.iter().map(|y| y.max(0.0)).collect();
+            let clipped: Vec<R> = state.fractions.iter().map(|y| y.max(-UNDERSHOOT)).collect();
             state.fractions = scaled(&clipped, sum(&clipped).recip());
         }
         state
