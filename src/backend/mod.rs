@@ -5,12 +5,14 @@ mod cpu;
 pub mod gpu;
 mod launch;
 mod layout;
+mod phase;
 mod profile;
 
 use std::time::Instant;
 
 pub use launch::{Binder, Buffer, Launch};
 pub use layout::{Cell, Layout, Region};
+pub use phase::Phase;
 pub use profile::Profile;
 use rayon::prelude::*;
 
@@ -342,6 +344,7 @@ impl Device {
             .iter_mut()
             .for_each(|program| program.retain(|launch| launch.points() > 0 && !launch.kernel.ops.is_empty()));
         programs.iter().for_each(|program| self.assert_runnable(program));
+        let _phase = Phase::begin(c"compile");
         self.backend.prepare(&programs)?;
         let first = self.programs.len();
         self.programs.extend(programs);

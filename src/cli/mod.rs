@@ -5,6 +5,7 @@ mod bench;
 mod check;
 mod compare;
 mod devices;
+mod kernels;
 mod run;
 mod test;
 
@@ -44,6 +45,8 @@ enum Command {
     Compare(compare::Arguments),
     /// Time cases, or a built-in matrix of them.
     Bench(bench::Arguments),
+    /// Write a case's GPU source, and report each kernel's registers and memory. It needs no GPU.
+    Kernels(kernels::Arguments),
     /// Say which backends work here, and why the others do not.
     Devices,
 }
@@ -55,6 +58,7 @@ fn execute(command: Command, ranks: &Ranks) -> Result<Exit> {
         Command::Test(arguments) => test::execute(arguments),
         Command::Compare(arguments) => compare::execute(arguments),
         Command::Bench(arguments) => bench::execute(arguments, ranks),
+        Command::Kernels(arguments) => kernels::execute(arguments),
         Command::Devices => Ok(devices::execute()),
     }
 }

@@ -20,6 +20,7 @@ pub use header::{FORMAT_VERSION, Header};
 use histories::Histories;
 pub use load::Stored;
 
+use crate::backend::Phase;
 use crate::case::Case;
 use crate::error::AtPath;
 use crate::parallel::{Block, Ranks};
@@ -158,6 +159,7 @@ impl Output {
         let text_label = save.as_ref().and_then(|save| save.label).filter(|_| self.text);
         let (folder, rank) = (self.claim.folder.clone(), self.ranks.rank());
         let write = move || {
+            let _phase = Phase::begin(c"write");
             // The text comes first, so that a state from which a run continues is never ahead of it.
             text_label.map_or(Ok(()), |label| text::write_save(&folder, &snapshot, label, rank))?;
             headers.iter().try_for_each(|(series, header)| {

@@ -6,7 +6,7 @@ use fluxwall_kernels::trace::{Field, Value};
 
 use super::fields::{Fields, temperature_component};
 use crate::Result;
-use crate::backend::{Binder, Buffer, Device, Launch, Program, Region};
+use crate::backend::{Binder, Buffer, Device, Launch, Phase, Program, Region};
 use crate::case::{Case, Side};
 use crate::parallel::{Block, Parcel, Ranks};
 
@@ -32,6 +32,7 @@ pub(super) struct Mail {
 impl Mail {
     /// Swaps the layers of an axis's sides while a program runs.
     pub fn exchange(all: &[Self], device: &mut Device, ranks: &Ranks, meanwhile: Program) -> Result<()> {
+        let _phase = Phase::begin(c"halo exchange");
         let buffers: Vec<Buffer> = all.iter().flat_map(|mail| [mail.outgoing, mail.incoming]).collect();
         device.lend(&buffers, meanwhile, |arrays, work| {
             let mut arrays = arrays.into_iter();

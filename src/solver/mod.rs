@@ -27,7 +27,7 @@ pub use probes::Reading;
 pub use snapshot::{Snapshot, Variable, budget_names, conserved_names, material_names, state_names, variable_names};
 pub use walls::{BodyLoad, SurfaceRecord};
 
-use crate::backend::{Cell, Device, Launch};
+use crate::backend::{Cell, Device, Launch, Phase};
 use crate::case::{Case, Walls};
 use crate::parallel::{Block, Ranks};
 use crate::{Error, Result};
@@ -63,6 +63,7 @@ impl Simulation {
 
     /// As [`Simulation::new`], for this rank's block. Every rank makes the same calls on its simulation.
     pub fn on_ranks(case: Arc<Case>, mut device: Device, ranks: Ranks) -> Result<Self> {
+        let _phase = Phase::begin(c"set-up");
         let (block, fuse) = (Block::split(&case.grid, ranks.count())[ranks.rank()], device.name() != "cpu");
         // The state alone tells a grid that is far too large, before geometry spends time and memory on it.
         device.reserve(block.region.count() * 3 * case.model.conserved_count() * size_of::<f64>())?;
@@ -176,6 +177,7 @@ impl Simulation {
 
     /// Takes one time step. A cell that goes wrong ends it with an error that names the cell, the time and the cause.
     pub fn step(&mut self) -> Result<()> {
+        let _phase = Phase::begin(c"step");
         let dt = self.clock.next_dt(&self.case, self.step_limit())?;
         let failure = self.run(None, dt)?;
         self.stages_done += self.case.scheme.stages.len();
@@ -256,6 +258,7 @@ impl Simulation {
     }
 
     pub fn snapshot(&mut self) -> Result<Snapshot> {
+        let _phase = Phase::begin(c"snapshot");
         let (model, primitive) = (&self.case.model, self.plan.primitive(self.stages_done));
         let conserved = self.device.snapshot(self.plan.fields.state, &Vec::from_iter(0..model.conserved_count()))?;
         // A mixture's partial densities and volume fractions are the same in both forms.

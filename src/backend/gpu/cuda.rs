@@ -26,6 +26,7 @@ pub(super) struct Cuda {
     stream: Arc<CudaStream>,
     name: String,
     capability: (i32, i32),
+    version: i32,
     allocations: Vec<u64>,
     pinned: Vec<u64>,
     modules: Vec<Handle>,
@@ -48,6 +49,7 @@ impl Cuda {
             stream: context.new_stream()?,
             name: format!("{}, driver for CUDA {}.{}", context.name()?, version / 1000, version % 1000 / 10),
             capability: context.compute_capability()?,
+            version,
             context,
             allocations: Vec::new(),
             pinned: Vec::new(),
@@ -177,6 +179,9 @@ impl Driver for Cuda {
     }
 
     fn elapsed(&self, earlier: usize, later: usize) -> Result<f64> {
+        if self.version < 12_080 {
+            return Err(Error::Run("--profile needs a driver for CUDA 12.8 or later; use nsys instead".to_owned()));
+        }
         let mut milliseconds = 0.0;
         // SAFETY: both events have been recorded.
         unsafe {

@@ -1,7 +1,9 @@
 //! The GPU backend. Everything but the [`Driver`] and [`Compiler`] calls and a short prelude serves every vendor.
 
+mod audit;
 mod cache;
 mod cuda;
+mod hip;
 mod pattern;
 mod source;
 
@@ -9,7 +11,8 @@ use std::collections::HashMap;
 use std::ffi::c_void;
 
 use rayon::prelude::*;
-pub use source::{SourceOptions, source};
+use source::{SourceOptions, source};
+pub use audit::{Audit, Resources, audit, resources};
 
 use self::pattern::{Pattern, THREADS};
 use super::{Backend, DeviceOptions, Launch};
@@ -32,7 +35,7 @@ impl Vendor {
 
     /// The vendor whose driver library is on this machine, if any.
     pub fn installed() -> Option<Self> {
-        cuda::driver_is_present().then_some(Self::Cuda)
+        cuda::driver_is_present().then_some(Self::Cuda).or_else(|| hip::driver_is_present().then_some(Self::Hip))
     }
 
     fn prelude(self) -> &'static str {
@@ -42,20 +45,20 @@ impl Vendor {
     fn driver(self, ordinal: usize) -> Result<Box<dyn Driver>> {
         match self {
             Self::Cuda => Ok(Box::new(cuda::Cuda::open(ordinal)?)),
-            Self::Hip => Err(Error::Run("this build has no HIP backend".to_owned())),
+            Self::Hip => Ok(Box::new(hip::Hip::open(ordinal)?)),
         }
     }
 
     /// The run-time compiler, which needs no GPU.
-    pub fn compiler(self) -> Result<Box<dyn Compiler>> {
+    fn compiler(self) -> Result<Box<dyn Compiler>> {
         match self {
             Self::Cuda => Ok(Box::new(cuda::Nvrtc::open()?)),
-            Self::Hip => Err(Error::Run("this build has no HIP backend".to_owned())),
+            Self::Hip => Ok(Box::new(hip::HipRtc::open()?)),
         }
     }
 }
 
-pub trait Compiler: Send + Sync {
+trait Compiler: Send + Sync {
     /// The name, version and options; images are cached by it.
     fn identity(&self) -> String;
     /// The loadable image for an architecture such as `sm_90` or `gfx90a`.
@@ -64,7 +67,7 @@ pub trait Compiler: Send + Sync {
 
 impl dyn Compiler {
     /// As [`Compiler::compile`], through the disk cache.
-    pub fn image(&self, source: &str, target: &str) -> Result<Vec<u8>> {
+    fn image(&self, source: &str, target: &str) -> Result<Vec<u8>> {
         let key = format!("{}\n{target}\n{source}", self.identity());
         cache::cached(cache::folder().as_deref(), &key, || self.compile(source, target))
     }
@@ -140,6 +143,7 @@ pub(super) struct Gpu {
     arrays: Vec<Array>,
     /// Two values through which checked kernels report the slot and index of a bad access.
     fault: u64,
+    uses_graphs: bool,
     functions: HashMap<String, Handle>,
     programs: Vec<Queue>,
 }
@@ -152,6 +156,7 @@ impl Gpu {
             options: SourceOptions { vendor, strict: options.strict, checked: options.checked },
             arrays: Vec::new(),
             fault: driver.allocate(2 * size_of::<f64>())?,
+            uses_graphs: !options.checked && !super::phase::is_watched(),
             functions: HashMap::new(),
             programs: Vec::new(),
             driver,
@@ -266,7 +271,7 @@ impl Backend for Gpu {
 
     fn run(&mut self, program: usize) -> Result<()> {
         let queue = &mut self.programs[program];
-        if !std::mem::replace(&mut queue.has_run, true) || queue.calls.len() < 2 || self.options.checked {
+        if !std::mem::replace(&mut queue.has_run, true) || queue.calls.len() < 2 || !self.uses_graphs {
             return self.start_all(program);
         }
         let graph = match queue.graph {
