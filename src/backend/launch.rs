@@ -1,5 +1,6 @@
 //! A traced kernel bound to arrays and a box of points.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -49,6 +50,11 @@ impl Binding {
         let cell =
             if self.indexed { 0 } else { layout.index(std::array::from_fn(|axis| point[axis] + self.shift[axis])) };
         cell + self.first_component * layout.pitch()
+    }
+
+    /// The array and the component of it that an access touches.
+    pub fn component(&self, access: Access) -> (usize, usize) {
+        (self.buffer.id, self.first_component + access.component)
     }
 
     /// An access's distance from [`Binding::origin`], in values.
@@ -130,9 +136,29 @@ impl Launch {
         Self { region, ..self.clone() }
     }
 
+    /// Of the rows that a point touches, those that the points before it along an axis have not.
+    pub(super) fn leading_accesses(&self, axis: usize) -> Vec<Access> {
+        let mut furthest = BTreeMap::new();
+        for access in self.kernel.ops.iter().filter_map(|op| op.reads().or(op.writes())) {
+            let strides = self.bindings[access.slot].strides();
+            if strides[0] != 0 && strides[axis] != 0 {
+                let reach =
+                    furthest.entry((access.slot, access.component, access.offset[3 - axis])).or_insert(i32::MIN);
+                *reach = access.offset[axis].max(*reach);
+            }
+        }
+        let access = |((slot, component, across), reach): ((usize, usize, i32), i32)| {
+            let mut offset = [0, across, across];
+            offset[axis] = reach;
+            Access { slot, component, offset }
+        };
+        furthest.into_iter().map(access).collect()
+    }
+
     /// Cuts the box into a core that reads none of a buffer's halo on some axes, and the boxes around it.
     pub fn split_at_halo(&self, buffer: Buffer, axes: Range<usize>) -> (Self, Vec<Self>) {
-        let reads = || self.kernel.ops.iter().filter_map(|op| op.reads()).filter(|a| self.bindings[a.slot].buffer == buffer);
+        let reads =
+            || self.kernel.ops.iter().filter_map(|op| op.reads()).filter(|a| self.bindings[a.slot].buffer == buffer);
         let (mut core, mut shell) = (self.region, Vec::new());
         for axis in axes.rev() {
             let offsets = || reads().map(|access| i64::from(access.offset[axis]));

@@ -5,6 +5,7 @@ mod cpu;
 pub mod gpu;
 mod launch;
 mod layout;
+mod lent;
 mod phase;
 mod profile;
 
@@ -12,6 +13,7 @@ use std::time::Instant;
 
 pub use launch::{Binder, Buffer, Launch};
 pub use layout::{Cell, Layout, Region};
+pub use lent::Lent;
 pub use phase::Phase;
 pub use profile::Profile;
 use rayon::prelude::*;
@@ -62,15 +64,27 @@ pub struct DeviceOptions {
     pub profile: bool,
     /// Which GPU to use, counted round the visible ones.
     pub ordinal: usize,
+    /// Keep halo messages in GPU memory, if the MPI library takes them there.
+    pub direct_exchange: bool,
+}
+
+/// What an array is for, which decides where a GPU keeps it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Work,
+    /// Read by the host after every step, so kernels write it straight to the host's pinned memory.
+    Report,
+    /// For [`Device::lend`]: in pinned memory, or on the device if MPI takes it there.
+    Message,
 }
 
 /// What a kind of hardware supplies. Arrays and programs are numbered in order of creation.
 trait Backend: Send {
     fn free_bytes(&self) -> Result<Option<usize>>;
-    /// A zeroed array. One that is `lendable` lies where the host can reach it too.
-    fn allocate(&mut self, values: usize, lendable: bool) -> Result<()>;
-    /// Waits for all work that was started, and gives the host's address of each of some lendable arrays.
-    fn host_addresses(&mut self, arrays: &[usize]) -> Result<Vec<*mut [f64]>>;
+    /// A zeroed array.
+    fn allocate(&mut self, values: usize, purpose: Purpose) -> Result<()>;
+    /// Waits for all work that was started, and gives each array's address and whether the host can use it.
+    fn addresses(&mut self, arrays: &[usize]) -> Result<Vec<(*mut [f64], bool)>>;
     fn release(&mut self, array: usize);
     fn upload(&mut self, array: usize, start: usize, values: &[f64]) -> Result<()>;
     /// Waits for all work that was started.
@@ -215,16 +229,11 @@ impl Device {
 
     /// An array of zeros.
     pub fn allocate(&mut self, name: &'static str, layout: Layout) -> Result<Buffer> {
-        self.allocate_as(name, layout, false)
+        self.allocate_for(Purpose::Work, name, layout)
     }
 
-    /// An array of zeros for [`Device::lend`]. A GPU reaches it in the host's pinned memory.
-    pub fn allocate_lendable(&mut self, name: &'static str, layout: Layout) -> Result<Buffer> {
-        self.allocate_as(name, layout, true)
-    }
-
-    fn allocate_as(&mut self, name: &'static str, layout: Layout, lendable: bool) -> Result<Buffer> {
-        self.backend.allocate(layout.len(), lendable)?;
+    pub fn allocate_for(&mut self, purpose: Purpose, name: &'static str, layout: Layout) -> Result<Buffer> {
+        self.backend.allocate(layout.len(), purpose)?;
         self.buffers.push(Some(layout));
         self.peak_bytes = self.peak_bytes.max(self.buffers.iter().flatten().map(Layout::bytes).sum());
         Ok(Buffer { id: self.buffers.len() - 1, name, layout })
@@ -355,12 +364,12 @@ impl Device {
         program.iter().flat_map(|launch| &launch.bindings).for_each(|binding| self.assert_owned(binding.buffer));
     }
 
-    /// Hands distinct lendable arrays to `borrow`, with a function that runs a program which uses none of them.
+    /// Hands distinct arrays to `borrow`, with a function that runs a program which uses none of them.
     pub fn lend(
         &mut self,
         buffers: &[Buffer],
         meanwhile: Program,
-        borrow: impl FnOnce(Vec<&mut [f64]>, &mut dyn FnMut()),
+        borrow: impl FnOnce(Vec<Lent>, &mut dyn FnMut()),
     ) -> Result<()> {
         let used = self.programs[meanwhile.0].iter().flat_map(|launch| &launch.bindings).map(|binding| binding.buffer);
         let all = used.chain(buffers.iter().copied());
@@ -370,7 +379,12 @@ impl Device {
         assert!((1..ids.len()).all(|later| !ids[..later].contains(&ids[later])), "an array is lent twice");
         // SAFETY: the arrays are alive and distinct, earlier work has ended, and the one program that can run before
         // `borrow` returns is bound to none of them.
-        let arrays = self.backend.host_addresses(&ids)?.into_iter().map(|array| unsafe { &mut *array }).collect();
+        let arrays = self
+            .backend
+            .addresses(&ids)?
+            .into_iter()
+            .map(|(at, is_on_host)| unsafe { Lent::new(at, is_on_host) })
+            .collect();
         let mut outcome = Ok(());
         borrow(arrays, &mut || outcome = self.run(meanwhile));
         outcome
@@ -395,11 +409,11 @@ impl Backend for Dry {
         Ok(None)
     }
 
-    fn allocate(&mut self, _: usize, _: bool) -> Result<()> {
+    fn allocate(&mut self, _: usize, _: Purpose) -> Result<()> {
         Ok(())
     }
 
-    fn host_addresses(&mut self, _: &[usize]) -> Result<Vec<*mut [f64]>> {
+    fn addresses(&mut self, _: &[usize]) -> Result<Vec<(*mut [f64], bool)>> {
         Ok(Vec::new())
     }
 

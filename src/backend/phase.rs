@@ -18,7 +18,11 @@ static ROCTX: LazyLock<Option<Roctx>> = LazyLock::new(|| {
     // SAFETY: these are AMD's own libraries, and the types are those of `roctx.h`.
     unsafe {
         let library = paths.find_map(|path| Library::new(path).ok())?;
-        Some(Roctx { push: *library.get("roctxRangePushA").ok()?, pop: *library.get("roctxRangePop").ok()?, _library: library })
+        Some(Roctx {
+            push: *library.get("roctxRangePushA").ok()?,
+            pop: *library.get("roctxRangePop").ok()?,
+            _library: library,
+        })
     }
 });
 
@@ -44,5 +48,7 @@ impl Drop for Phase {
 
 /// Whether nsys, ncu or rocprofv3 has put itself into this process. They name kernels best outside graphs.
 pub(super) fn is_watched() -> bool {
-    ["NVTX_INJECTION64_PATH", "CUDA_INJECTION64_PATH", "ROCP_TOOL_LIBRARIES"].iter().any(|name| std::env::var_os(name).is_some())
+    ["NVTX_INJECTION64_PATH", "CUDA_INJECTION64_PATH", "ROCP_TOOL_LIBRARIES"]
+        .iter()
+        .any(|name| std::env::var_os(name).is_some())
 }

@@ -55,7 +55,7 @@ impl Peak {
         let case = simulation.case();
         let operations = |launch: &Launch| launch.kernel().count(Op::is_arithmetic) * launch.points();
         let operations: usize = simulation.step_launches().map(operations).sum();
-        let values = 3 * case.scheme.stages.len() * case.model.conserved_count() * case.grid.region().count();
+        let values = 3 * case.scheme.stages.len() * case.model.conserved_count() * simulation.block().region.count();
         (operations as f64 / self.operations).max((values * size_of::<f64>()) as f64 / self.bytes)
     }
 }

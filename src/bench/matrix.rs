@@ -19,27 +19,36 @@ fn smooth_flow(cells: [usize; 3], fluids: usize) -> Map<String, Value> {
     let wave = format!("sin(2*pi*({}))", ["x", "x + y", "x + y + z"][dims - 1]);
     let dt = 0.02 / cells.into_iter().max().unwrap_or(1) as f64;
     let mut case = Map::new();
-    extend(&mut case, json!({
-        "m": cells[0] - 1, "n": cells[1] - 1, "p": cells[2] - 1, "dt": dt, "t_step_stop": 100_000, "t_step_save": 100_000,
-        "time_stepper": "rk3", "weno_order": 5, "weno_eps": 1e-16, "mapped_weno": true, "riemann_solver": "hllc",
-        "num_fluids": fluids, "num_patches": 1, "patch_icpp(1)%pres": format!("1 + 0.1*{wave}"),
-        "patch_icpp(1)%geometry": (["segment", "rectangle", "cuboid"][dims - 1]),
-    }));
+    extend(
+        &mut case,
+        json!({
+            "m": cells[0] - 1, "n": cells[1] - 1, "p": cells[2] - 1, "dt": dt, "t_step_stop": 100_000, "t_step_save": 100_000,
+            "time_stepper": "rk3", "weno_order": 5, "weno_eps": 1e-16, "mapped_weno": true, "riemann_solver": "hllc",
+            "num_fluids": fluids, "num_patches": 1, "patch_icpp(1)%pres": format!("1 + 0.1*{wave}"),
+            "patch_icpp(1)%geometry": (["segment", "rectangle", "cuboid"][dims - 1]),
+        }),
+    );
     for (axis, index) in ["x", "y", "z"][..dims].iter().zip(1..) {
-        extend(&mut case, json!({
-            format!("{axis}_domain%beg"): 0, format!("{axis}_domain%end"): 1,
-            format!("bc_{axis}%beg"): "periodic", format!("bc_{axis}%end"): "periodic",
-            format!("patch_icpp(1)%{axis}_centroid"): 0.5, format!("patch_icpp(1)%length_{axis}"): 1,
-            format!("patch_icpp(1)%vel({index})"): format!("0.2*{wave}"),
-        }));
+        extend(
+            &mut case,
+            json!({
+                format!("{axis}_domain%beg"): 0, format!("{axis}_domain%end"): 1,
+                format!("bc_{axis}%beg"): "periodic", format!("bc_{axis}%end"): "periodic",
+                format!("patch_icpp(1)%{axis}_centroid"): 0.5, format!("patch_icpp(1)%length_{axis}"): 1,
+                format!("patch_icpp(1)%vel({index})"): format!("0.2*{wave}"),
+            }),
+        );
     }
     for fluid in 1..=fluids {
         let alpha = format!("(1 + {}*{wave})/{fluids}", 0.1 * (2.0 * fluid as f64 - 1.0 - fluids as f64));
-        extend(&mut case, json!({
-            format!("fluid_pp({fluid})%gamma"): 2.5 / fluid as f64, format!("fluid_pp({fluid})%pi_inf"): fluid - 1,
-            format!("patch_icpp(1)%alpha({fluid})"): if fluids == 1 { json!(1) } else { json!(alpha) },
-            format!("patch_icpp(1)%alpha_rho({fluid})"): format!("{fluid}*(1 + 0.2*{wave})*{alpha}"),
-        }));
+        extend(
+            &mut case,
+            json!({
+                format!("fluid_pp({fluid})%gamma"): 2.5 / fluid as f64, format!("fluid_pp({fluid})%pi_inf"): fluid - 1,
+                format!("patch_icpp(1)%alpha({fluid})"): if fluids == 1 { json!(1) } else { json!(alpha) },
+                format!("patch_icpp(1)%alpha_rho({fluid})"): format!("{fluid}*(1 + 0.2*{wave})*{alpha}"),
+            }),
+        );
     }
     case
 }
@@ -58,7 +67,8 @@ fn reacting(cells: [usize; 3], substeps: usize) -> Value {
 pub fn cases(is_gpu: bool, most_cells: usize) -> Vec<CaseSource> {
     let [line, plane, cube] = usual_cells(is_gpu);
     let (side, plain) = (cube[0], json!({}));
-    let viscous = |more: bool| json!({"viscous": true, "fluid_pp(1)%Re(1)": 1e6, "fluid_pp(2)%Re(1)": 1e6, "weno_Re_flux": more});
+    let viscous =
+        |more: bool| json!({"viscous": true, "fluid_pp(1)%Re(1)": 1e6, "fluid_pp(2)%Re(1)": 1e6, "weno_Re_flux": more});
     let rows = [
         ("3d", cube, 2, plain.clone()),
         ("2d", plane, 2, plain.clone()),
@@ -73,7 +83,12 @@ pub fn cases(is_gpu: bool, most_cells: usize) -> Vec<CaseSource> {
         ("weno5_mp", cube, 2, json!({"mp_weno": true})),
         ("teno5", cube, 2, json!({"mapped_weno": false, "teno": true, "teno_CT": 1e-6})),
         ("weno7", cube, 2, json!({"weno_order": 7})),
-        ("muscl", cube, 2, json!({"recon_type": "muscl", "muscl_order": 2, "muscl_lim": "mc", "mapped_weno": false, "weno_order": 0})),
+        (
+            "muscl",
+            cube,
+            2,
+            json!({"recon_type": "muscl", "muscl_order": 2, "muscl_lim": "mc", "mapped_weno": false, "weno_order": 0}),
+        ),
         ("hll", cube, 2, json!({"riemann_solver": "hll"})),
         ("lax_friedrichs", cube, 2, json!({"riemann_solver": "lax_friedrichs"})),
         ("viscous", cube, 2, viscous(false)),

@@ -34,7 +34,13 @@ pub struct Timing {
 }
 
 /// Steps a case to its end, or for about `limit`, and gives the mean over those steps.
-pub fn time(source: &CaseSource, device: &DeviceOptions, ranks: &Ranks, peak: &Peak, limit: Duration) -> Result<Timing> {
+pub fn time(
+    source: &CaseSource,
+    device: &DeviceOptions,
+    ranks: &Ranks,
+    peak: &Peak,
+    limit: Duration,
+) -> Result<Timing> {
     let began = Instant::now();
     let mut simulation = Simulation::on_ranks(Case::new(source)?.into(), Device::open(device)?, ranks.clone())?;
     let start_s = began.elapsed().as_secs_f64();

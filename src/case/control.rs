@@ -127,7 +127,9 @@ pub(super) fn output(d: &Dictionary, grid: &Grid) -> OutputOptions {
         surface_text: d.flag("ib_surface_wrt"),
         primitive_text: d.flag("prim_vars_wrt"),
         single_precision: d.text("precision") == "single",
-        fields: d.is_given("save_fields").then(|| d.text("save_fields").split_whitespace().map(str::to_owned).collect()),
+        fields: d
+            .is_given("save_fields")
+            .then(|| d.text("save_fields").split_whitespace().map(str::to_owned).collect()),
         probes: (1..=if d.flag("probe_wrt") { d.count("num_probes") } else { 0 }).map(probe).collect(),
         difference_order: d.count("fd_order"),
     }

@@ -20,7 +20,8 @@ pub struct CaseChanges {
 
 impl CaseChanges {
     pub fn read(&self, path: &Path, backend: BackendChoice, ranks: &Ranks) -> Result<CaseSource> {
-        let script = ScriptOptions { arguments: self.script.clone(), ranks: Some(ranks.count()), gpu: backend.is_gpu() };
+        let script =
+            ScriptOptions { arguments: self.script.clone(), ranks: Some(ranks.count()), gpu: backend.is_gpu() };
         self.apply(CaseSource::read(path, &script)?)
     }
 
@@ -44,8 +45,10 @@ pub struct Execution {
 
 impl Execution {
     /// Starts the threads. This one is the first of them.
-    pub fn start_threads(&self) -> Result<()> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0).into()).use_current_thread();
+    pub fn start_threads(&self, ranks: &Ranks) -> Result<()> {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.threads.map_or(ranks.cores(), usize::from))
+            .use_current_thread();
         pool.build_global().map_err(|error| Error::Run(format!("cannot start threads: {error}; lower --threads")))
     }
 
@@ -59,10 +62,14 @@ pub fn duration(text: &str) -> std::result::Result<Duration, String> {
     let (text, number) = (text.trim(), |part: &str| part.trim().parse::<f64>().ok().filter(|number| *number >= 0.0));
     let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0), ('d', 86400.0)];
     let seconds = match text.split(':').collect::<Vec<_>>()[..] {
-        [hours, minutes, seconds] => [hours, minutes, seconds].into_iter().try_fold(0.0, |sum, part| Some(60.0 * sum + number(part)?)),
+        [hours, minutes, seconds] => {
+            [hours, minutes, seconds].into_iter().try_fold(0.0, |sum, part| Some(60.0 * sum + number(part)?))
+        }
         _ => units.into_iter().find_map(|(unit, size)| Some(number(text.strip_suffix(unit)?)? * size)).or(number(text)),
     };
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or("write it as 90, 30m, 12h or 11:45:00".into())
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("write it as 90, 30m, 12h or 11:45:00".into())
 }
 
 pub fn tolerance(text: &str) -> std::result::Result<f64, String> {

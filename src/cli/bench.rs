@@ -42,10 +42,13 @@ pub struct Arguments {
 
 impl Arguments {
     fn sources(&self, device: &Device, ranks: &Ranks) -> Result<Vec<CaseSource>> {
-        let built_in = || matrix::cases(device.name() != "cpu", device.free_bytes().unwrap_or(1 << 32) / BYTES_PER_CELL);
+        let built_in =
+            || matrix::cases(device.name() != "cpu", device.free_bytes().unwrap_or(1 << 32) / BYTES_PER_CELL);
         let mut sources: Vec<CaseSource> = match self.cases.is_empty() {
             true => built_in().into_iter().map(|source| self.changes.apply(source)).collect::<Result<_>>()?,
-            false => self.cases.iter().map(|path| self.changes.read(path, self.backend, ranks)).collect::<Result<_>>()?,
+            false => {
+                self.cases.iter().map(|path| self.changes.read(path, self.backend, ranks)).collect::<Result<_>>()?
+            }
         };
         let names: Vec<String> = sources.iter().map(CaseSource::name).collect();
         if let Some(name) = self.only.iter().find(|name| !names.contains(name)) {
@@ -63,7 +66,8 @@ impl Arguments {
         options.extend(self.execution.threads.map(|threads| format!("--threads={threads}")));
         options.extend(self.execution.strict.then(|| "--strict".to_owned()));
         options.extend(self.execution.checked.then(|| "--checked".to_owned()));
-        let failed = |reason: String| Error::Run(format!("{} gave no timings: {}", executable.display(), reason.trim()));
+        let failed =
+            |reason: String| Error::Run(format!("{} gave no timings: {}", executable.display(), reason.trim()));
         let mut command = Command::new(Path::new(".").join(executable));
         command.args(["bench", "--json"]).args(options).args(&self.cases).arg("--").args(&self.changes.script);
         let output = command.output().map_err(|error| failed(error.to_string()))?;
@@ -91,8 +95,8 @@ pub fn execute(arguments: Arguments, ranks: &Ranks) -> Result<Exit> {
     if let Some(baseline) = &arguments.baseline {
         return compare_builds(&arguments, baseline).map(|()| Exit::Success);
     }
-    arguments.execution.start_threads()?;
-    let options = arguments.execution.device(arguments.backend);
+    arguments.execution.start_threads(ranks)?;
+    let options = ranks.place(arguments.execution.device(arguments.backend));
     let device = Device::open(&options)?;
     let (sources, peak) = (arguments.sources(&device, ranks)?, Peak::measure(&options)?);
     let say = |line: String| (ranks.is_first() && !arguments.json).then(|| println!("{line}"));
@@ -102,8 +106,9 @@ pub fn execute(arguments: Arguments, ranks: &Ranks) -> Result<Exit> {
     let mut timings = Vec::new();
     for source in &sources {
         timings.push(bench::time(source, &options, ranks, &peak, arguments.time)?);
-        let Timing { name, cells, steps, grind_ns, ns_per_cell_step, floor_share, start_s, array_bytes_per_cell, .. } =
-            &timings[timings.len() - 1];
+        let Timing {
+            name, cells, steps, grind_ns, ns_per_cell_step, floor_share, start_s, array_bytes_per_cell, ..
+        } = &timings[timings.len() - 1];
         say(format!(
             "{name:<32}{cells:>11}{steps:>7}{grind_ns:>10.4}{ns_per_cell_step:>14.3}{:>8.0} %{start_s:>9.2}\
              {array_bytes_per_cell:>12.0}",

@@ -36,7 +36,10 @@ fn report_grid(case: &Case) {
 fn report_steps(case: &Case, limit: f64) {
     match case.schedule {
         Schedule::Fixed { dt, last_step, .. } => {
-            println!("steps: {last_step} of {dt:.4e}; at first the CFL number is {:.3}, and 1 at {limit:.4e}", dt / limit);
+            println!(
+                "steps: {last_step} of {dt:.4e}; at first the CFL number is {:.3}, and 1 at {limit:.4e}",
+                dt / limit
+            );
             if dt > limit {
                 eprintln!("warning: a CFL number above 1 is unstable; lower `dt`");
             }
@@ -65,7 +68,10 @@ pub fn execute(arguments: Arguments) -> Result<Exit> {
     fluxwall::output::check_fields(&case)?;
     println!("{}", case.describe());
     report_grid(&case);
-    let (case, cpu) = (Arc::new(Case { watch_cfl: true, ..case }), DeviceOptions { backend: BackendChoice::Cpu, ..Default::default() });
+    let (case, cpu) = (
+        Arc::new(Case { watch_cfl: true, ..case }),
+        DeviceOptions { backend: BackendChoice::Cpu, ..Default::default() },
+    );
     let (cells, device) = (case.grid.region().count(), Device::open(&cpu)?);
     device.reserve(if case.bodies.is_empty() { 0 } else { cells * GEOMETRY_BYTES })?;
     let plan = Simulation::new(case.clone(), Device::dry())?;
@@ -74,7 +80,10 @@ pub fn execute(arguments: Arguments) -> Result<Exit> {
     if plan.device().peak_bytes() <= MOST_BYTES {
         report_steps(&case, Simulation::new(case.clone(), device)?.step_limit());
     } else {
-        println!("steps: the initial state is checked only up to {}; try it coarser, with --set", HumanBytes(MOST_BYTES as u64));
+        println!(
+            "steps: the initial state is checked only up to {}; try it coarser, with --set",
+            HumanBytes(MOST_BYTES as u64)
+        );
     }
     Ok(Exit::Success)
 }

@@ -30,7 +30,8 @@ pub struct Arguments {
 
 pub fn execute(Arguments { case, target, out, json, strict, changes }: Arguments) -> Result<Exit> {
     let extension = if Vendor::of_target(&target)? == Vendor::Cuda { "cu" } else { "hip" };
-    let simulation = Simulation::new(Case::new(&changes.read(&case, BackendChoice::Cuda, &Ranks::default())?)?, Device::dry())?;
+    let simulation =
+        Simulation::new(Case::new(&changes.read(&case, BackendChoice::Cuda, &Ranks::default())?)?, Device::dry())?;
     let audits = gpu::audit(simulation.device().launches(), &target, strict)?;
     let folder = out.unwrap_or_else(|| Path::new("runs").join(&simulation.case().name).join("kernels").join(&target));
     let write = |audit: &Audit| std::fs::write(folder.join(format!("{}.{extension}", audit.name)), &audit.source);

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use fluxwall::Result;
-use fluxwall::parallel::Ranks;
+use fluxwall::parallel::{Ranks, run_job};
 
 /// How a command that met no error ended.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,6 +64,7 @@ fn execute(command: Command, ranks: &Ranks) -> Result<Exit> {
 }
 
 pub fn main() -> ExitCode {
-    let outcome = execute(Command::parse(), &Ranks::default()).inspect_err(|error| eprintln!("error: {error}"));
-    outcome.map_or_else(|error| error.exit_status(), |exit| exit as u8).into()
+    let command = Command::parse();
+    let wants_ranks = matches!(command, Command::Run(_) | Command::Bench(_));
+    run_job(wants_ranks, |ranks| execute(command, ranks).map(|exit| exit as u8)).into()
 }

@@ -47,12 +47,14 @@ pub struct Arguments {
 /// A signal ends the run at a checkpoint. A second interrupt ends it at once.
 fn stop_on_signals(options: &RunOptions) -> std::io::Result<()> {
     signal_hook::flag::register_conditional_default(SIGINT, options.stop.clone())?;
-    [SIGINT, SIGTERM, SIGUSR1].into_iter().try_for_each(|s| signal_hook::flag::register(s, options.stop.clone()).map(drop))
+    [SIGINT, SIGTERM, SIGUSR1]
+        .into_iter()
+        .try_for_each(|s| signal_hook::flag::register(s, options.stop.clone()).map(drop))
 }
 
 pub fn execute(arguments: Arguments, ranks: &Ranks) -> Result<Exit> {
     let began = Instant::now();
-    arguments.execution.start_threads()?;
+    arguments.execution.start_threads(ranks)?;
     let source = arguments.changes.read(&arguments.case, arguments.backend, ranks);
     let case = ranks.all_or_none(source.and_then(|source| Case::new(&source)))?;
     let options = RunOptions {
@@ -61,7 +63,8 @@ pub fn execute(arguments: Arguments, ranks: &Ranks) -> Result<Exit> {
             (_, true) => Existing::Overwrite,
             _ => Existing::Refuse,
         },
-        device: DeviceOptions { profile: arguments.profile, ..arguments.execution.device(arguments.backend) },
+        device: ranks
+            .place(DeviceOptions { profile: arguments.profile, ..arguments.execution.device(arguments.backend) }),
         text: arguments.text,
         quiet: false,
         max_wall_time: arguments.max_wall_time,

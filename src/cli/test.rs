@@ -47,7 +47,8 @@ pub struct Arguments {
 fn harness(arguments: &Arguments, backends: Vec<DeviceOptions>) -> Result<Harness> {
     let against = arguments.against.as_deref().map_or(Ok(Vec::new()), Record::read_all)?;
     against.iter().for_each(|record| println!("{}", record.describe()));
-    let records = arguments.save.iter().flat_map(|folder| backends.iter().map(|backend| Record::create(folder, backend)));
+    let records =
+        arguments.save.iter().flat_map(|folder| backends.iter().map(|backend| Record::create(folder, backend)));
     Ok(Harness {
         save: records.collect::<Result<_>>()?,
         ranks: arguments.ranks.iter().map(|&ranks| ranks.into()).collect(),
@@ -59,17 +60,23 @@ fn harness(arguments: &Arguments, backends: Vec<DeviceOptions>) -> Result<Harnes
 }
 
 pub fn execute(arguments: Arguments) -> Result<Exit> {
-    arguments.execution.start_threads()?;
+    arguments.execution.start_threads(&Default::default())?;
     let entries = suite::select(&arguments.suite, &arguments.only)?;
-    let backends: Vec<DeviceOptions> = arguments.backend.iter().map(|&choice| arguments.execution.device(choice)).collect();
+    let backends: Vec<DeviceOptions> =
+        arguments.backend.iter().map(|&choice| arguments.execution.device(choice)).collect();
     // Holding the devices open keeps a GPU's context alive from one case to the next.
     let devices: Vec<Device> = backends.iter().map(Device::open).collect::<Result<_>>()?;
-    backends.iter().zip(&devices).for_each(|(options, device)| println!("{}: {}", options.backend, device.description()));
+    backends
+        .iter()
+        .zip(&devices)
+        .for_each(|(options, device)| println!("{}: {}", options.backend, device.description()));
     let harness = harness(&arguments, backends)?;
     let tested = entries.par_iter().with_max_len(1).map(|entry| harness.test(entry));
     let outcomes: Vec<Outcome> = tested.inspect(|outcome| println!("{}", report::case_lines(outcome))).collect();
     println!("\n{}", report::summary(&outcomes));
-    for (path, text) in [(arguments.junit, report::junit(&outcomes)), (arguments.json, format!("{:#}", report::json(&outcomes)))] {
+    for (path, text) in
+        [(arguments.junit, report::junit(&outcomes)), (arguments.json, format!("{:#}", report::json(&outcomes)))]
+    {
         let Some(path) = path else { continue };
         std::fs::write(&path, text).map_err(|error| Error::Run(format!("cannot write {}: {error}", path.display())))?;
     }

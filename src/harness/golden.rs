@@ -55,7 +55,8 @@ pub fn join_ranks(golden: &mut Golden, ranks: usize, whole: Region) {
     let run = whole.extent[axis..].iter().product::<usize>() / ranks;
     let names: Vec<String> = golden.keys().filter(|name| name.contains(".00.")).cloned().collect();
     for name in names {
-        let parts: Vec<_> = (0..ranks).filter_map(|rank| golden.remove(&name.replace(".00.", &format!(".{rank:02}.")))).collect();
+        let parts: Vec<_> =
+            (0..ranks).filter_map(|rank| golden.remove(&name.replace(".00.", &format!(".{rank:02}.")))).collect();
         let mut pieces: Vec<_> = parts.iter().map(|part| part.chunks(run.max(1))).collect();
         let mut joined = Vec::new();
         while pieces.iter_mut().filter_map(Iterator::next).map(|piece| joined.extend(piece)).count() > 0 {}

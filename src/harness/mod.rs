@@ -80,7 +80,8 @@ struct Trial<'a> {
 
 impl Harness {
     pub fn test(&self, entry: &Entry) -> Outcome {
-        let (began, mut trial) = (Instant::now(), Trial { harness: self, entry, notes: Vec::new(), checks: Vec::new() });
+        let (began, mut trial) =
+            (Instant::now(), Trial { harness: self, entry, notes: Vec::new(), checks: Vec::new() });
         let verdict = match trial.run().inspect_err(|error| trial.notes.push(error.to_string())) {
             Ok(()) => trial.checks.iter().map(|check| check.verdict).max().unwrap_or(Verdict::Passed),
             Err(Error::Unsupported { .. }) => Verdict::Unsupported,
@@ -162,7 +163,8 @@ impl Trial<'_> {
         let (name, difference) = (format!("{backend} vs golden"), measure(results, &reference, scale));
         match self.deviation().filter(|_| difference.error > meta.tolerance) {
             Some((deviation, bound)) => {
-                self.notes.push(format!("{name}: {:.1e}, bounded by {bound:.0e}: {}", difference.error, deviation.flaw));
+                self.notes
+                    .push(format!("{name}: {:.1e}, bounded by {bound:.0e}: {}", difference.error, deviation.flaw));
                 let verdict = if deviation.test.is_some() { Verdict::KnownDeviation } else { Verdict::RoundOff };
                 self.add(name, difference, bound, verdict);
             }
@@ -185,14 +187,24 @@ impl Trial<'_> {
         }
     }
 
-    fn check_manners(&mut self, case: &Arc<Case>, device: &DeviceOptions, usual: Manner, results: &Results) -> Result<()> {
+    fn check_manners(
+        &mut self,
+        case: &Arc<Case>,
+        device: &DeviceOptions,
+        usual: Manner,
+        results: &Results,
+    ) -> Result<()> {
         let restarts = self.harness.restart || self.entry.meta.features.iter().any(|feature| feature == "restart");
         let on_ranks = self.harness.ranks.iter().map(|&ranks| (format!("on {ranks} ranks"), Manner { ranks, ..usual }));
         for (name, manner) in on_ranks.chain(restarts.then(|| ("restarted".to_owned(), Manner { restarts, ..usual }))) {
             let name = format!("{} {name}", device.backend);
             match results::gather(case, device, manner) {
-                Err(Error::Input(reason)) if manner.ranks > usual.ranks => self.notes.push(format!("{name}: skipped: {reason}")),
-                other => self.add(name, measure(&other?, &as_reference(results), Scale::Quantity), 0.0, Verdict::Passed),
+                Err(Error::Input(reason)) if manner.ranks > usual.ranks => {
+                    self.notes.push(format!("{name}: skipped: {reason}"))
+                }
+                other => {
+                    self.add(name, measure(&other?, &as_reference(results), Scale::Quantity), 0.0, Verdict::Passed)
+                }
             }
         }
         Ok(())

@@ -43,7 +43,8 @@ impl Record {
 
     /// All the records in a folder.
     pub fn read_all(parent: &Path) -> Result<Vec<Self>> {
-        let mut folders: Vec<PathBuf> = std::fs::read_dir(parent).reading(parent)?.flatten().map(|e| e.path()).collect();
+        let mut folders: Vec<PathBuf> =
+            std::fs::read_dir(parent).reading(parent)?.flatten().map(|e| e.path()).collect();
         folders.retain(|folder| folder.join(ABOUT).exists());
         folders.sort();
         if folders.is_empty() {

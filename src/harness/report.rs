@@ -36,14 +36,17 @@ pub fn case_lines(outcome: &Outcome) -> String {
 /// The worst error of each kind of comparison, relative to its tolerance, and the count of each verdict.
 pub fn summary(outcomes: &[Outcome]) -> String {
     let mut kinds: BTreeMap<(&str, Verdict), Vec<(&Outcome, &Check)>> = BTreeMap::new();
-    for (outcome, check) in outcomes.iter().flat_map(|outcome| outcome.checks.iter().map(move |check| (outcome, check))) {
+    for (outcome, check) in outcomes.iter().flat_map(|outcome| outcome.checks.iter().map(move |check| (outcome, check)))
+    {
         kinds.entry((&check.name, check.verdict)).or_default().push((outcome, check));
     }
-    let mut text = format!("{:<28}{:<17}{:>6}{:>13}{:>11}  in\n", "comparison", "verdict", "cases", "worst error", "tolerance");
+    let mut text =
+        format!("{:<28}{:<17}{:>6}{:>13}{:>11}  in\n", "comparison", "verdict", "cases", "worst error", "tolerance");
     for ((name, verdict), checks) in kinds {
         let share = |check: &Check| check.difference.error / check.tolerance.max(f64::MIN_POSITIVE);
         let (outcome, worst) = checks.iter().max_by(|a, b| share(a.1).total_cmp(&share(b.1))).expect("not empty");
-        let (verdict, cases, error, tolerance) = (verdict.name(), checks.len(), worst.difference.error, worst.tolerance);
+        let (verdict, cases, error, tolerance) =
+            (verdict.name(), checks.len(), worst.difference.error, worst.tolerance);
         _ = writeln!(text, "{name:<28}{verdict:<17}{cases:>6}{error:>13.1e}{tolerance:>11.0e}  {}", outcome.id);
     }
     text + "\n" + &Verdict::ALL.map(|verdict| format!("{} {}", count(outcomes, verdict), verdict.name())).join(", ")

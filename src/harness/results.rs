@@ -90,7 +90,8 @@ impl Gatherer<'_> {
         for (name, part) in [("mass", 0..masses), ("energy", momentum_end..held.len())] {
             self.append(&format!("budgets/{name}"), None, &[&held[part.clone()], &gained[part]].concat());
         }
-        let reacts = |body: &usize| self.case.bodies[*body].wall.reacts || self.case.bodies[*body].wall.blow_speed > 0.0;
+        let reacts =
+            |body: &usize| self.case.bodies[*body].wall.reacts || self.case.bodies[*body].wall.blow_speed > 0.0;
         for body in (0..simulation.loads().len()).filter(reacts) {
             let row = tables::body_row(self.case, body, &simulation.loads()[body]);
             self.append("bodies/mass_rates", None, &row[row.len() - masses..]);

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::difference::{Difference, largest};
+use crate::Result;
 use crate::error::AtPath;
 use crate::output::{Stored, TABLES};
-use crate::Result;
 
 /// Per quantity, its worst absolute difference and its largest magnitude.
 #[derive(Default)]
@@ -27,18 +27,23 @@ impl Tally {
     fn add(&mut self, name: &str, [a, b]: [&[f64]; 2], place: impl Fn(usize) -> String) {
         let difference = match a.len() == b.len() {
             true => Difference::between(b.iter().copied(), a, |_| 1.0, |index| format!("{name}, {}", place(index))),
-            false => Difference::total(format!("{name} has {} values in one run and {} in the other", a.len(), b.len())),
+            false => {
+                Difference::total(format!("{name} has {} values in one run and {} in the other", a.len(), b.len()))
+            }
         };
         self.note(name, difference, largest(a).max(largest(b)));
     }
 
     fn add_saves(&mut self, number: usize, [a, b]: [&Stored; 2]) -> Result<()> {
-        for name in a.header.fields.iter().chain(b.header.fields.iter().filter(|name| !a.header.fields.contains(name))) {
+        for name in a.header.fields.iter().chain(b.header.fields.iter().filter(|name| !a.header.fields.contains(name)))
+        {
             let read = |save: &Stored| match save.header.fields.contains(name) {
                 true => save.field(name, save.region()),
                 false => Ok(Vec::new()),
             };
-            self.add(name, [&read(a)?, &read(b)?], |index| format!("save {number}, cell {:?}", a.region().cell_at(index)));
+            self.add(name, [&read(a)?, &read(b)?], |index| {
+                format!("save {number}, cell {:?}", a.region().cell_at(index))
+            });
         }
         Ok(())
     }

@@ -52,13 +52,15 @@ impl Entry {
     /// Whether some text is the id, a feature or a part of the label. Letter case does not count.
     fn matches(&self, text: &str) -> bool {
         let mut names = self.meta.features.iter().chain([&self.id]);
-        names.any(|name| name.eq_ignore_ascii_case(text)) || self.meta.label.to_lowercase().contains(&text.to_lowercase())
+        names.any(|name| name.eq_ignore_ascii_case(text))
+            || self.meta.label.to_lowercase().contains(&text.to_lowercase())
     }
 }
 
 /// The cases that match any of some texts, or all if there are none, in order of their ids.
 pub fn select(suite: &Path, only: &[String]) -> Result<Vec<Entry>> {
-    let folders = std::fs::read_dir(suite).map_err(|error| format!("{error}; name a suite with --suite")).reading(suite)?;
+    let folders =
+        std::fs::read_dir(suite).map_err(|error| format!("{error}; name a suite with --suite")).reading(suite)?;
     let mut folders: Vec<PathBuf> = folders.flatten().map(|entry| entry.path()).collect();
     folders.retain(|folder| ["case.json", "meta.json"].iter().any(|name| folder.join(name).exists()));
     folders.sort();

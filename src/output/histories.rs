@@ -66,7 +66,8 @@ impl Histories {
         for (body, load) in loads.iter().enumerate() {
             let row = tables::body_row(case, body, load);
             self.append_numbered("bodies.csv", ("body", body), time, || tables::body_columns(case), &row)?;
-            for (name, row) in self.text.as_ref().map(|_| text::body_rows(case, body, time, load)).into_iter().flatten() {
+            for (name, row) in self.text.as_ref().map(|_| text::body_rows(case, body, time, load)).into_iter().flatten()
+            {
                 self.append(&format!("{TEXT}/{name}"), Vec::new, &row)?;
             }
         }
@@ -75,7 +76,13 @@ impl Histories {
 
     pub fn add_readings(&mut self, time: f64, readings: &[Reading]) -> Result<()> {
         readings.iter().enumerate().try_for_each(|(probe, reading)| {
-            self.append_numbered("probes.csv", ("probe", probe), time, tables::probe_columns, &tables::probe_row(reading))
+            self.append_numbered(
+                "probes.csv",
+                ("probe", probe),
+                time,
+                tables::probe_columns,
+                &tables::probe_row(reading),
+            )
         })
     }
 
@@ -83,7 +90,8 @@ impl Histories {
     pub fn add_probe_text(&mut self, case: &Case, clock: Clock, readings: &[Reading]) -> Result<()> {
         let rows = self.text.as_mut().map_or(Vec::new(), |text| text.rows(case, clock, readings));
         rows.iter().enumerate().try_for_each(|(probe, row)| {
-            let columns = row.iter().enumerate().map(|(column, x)| text::fixed(*x, 24, if column == 0 { 6 } else { 8 }));
+            let columns =
+                row.iter().enumerate().map(|(column, x)| text::fixed(*x, 24, if column == 0 { 6 } else { 8 }));
             self.append(&text::probe_name(probe), Vec::new, &columns.collect::<String>())
         })
     }

@@ -71,7 +71,8 @@ impl Stored {
                 s![span(2), span(1), span(0)]
             };
             if shared.count() > 0 {
-                let part = File::open(path).and_then(|file| file.dataset(&dataset_name(name))?.read_slice(within(block)));
+                let part =
+                    File::open(path).and_then(|file| file.dataset(&dataset_name(name))?.read_slice(within(block)));
                 let part: Array3<f64> = damaged(path, part)?;
                 values.slice_mut(within(&region)).assign(&part);
             }

@@ -57,7 +57,9 @@ pub(super) fn resume(folder: &Path, simulation: &mut Simulation, warn: &dyn Fn(S
     }
     let folder = folder.display();
     match label {
-        0 if has_damage => Err(Error::Input(format!("{folder} has no sound state left; use --overwrite to start afresh"))),
+        0 if has_damage => {
+            Err(Error::Input(format!("{folder} has no sound state left; use --overwrite to start afresh")))
+        }
         0 => Ok(None),
         _ => Err(Error::Input(format!(
             "{}: `t_step_start` or `n_start` asks for save {label}, but {folder} has no whole double-precision state \

@@ -61,7 +61,8 @@ pub(super) fn fixed(value: f64, width: usize, decimals: usize) -> String {
 /// Lines have one length, so each rank writes its own cells at their places in the whole grid's file.
 fn write_field(path: &Path, snapshot: &Snapshot, values: &[f64]) -> std::io::Result<()> {
     let (grid, region) = (&snapshot.case.grid, snapshot.block.region);
-    let face_texts = |axis: usize| grid.axes[axis].faces[1..].iter().map(|&x| fixed(x, WIDTH, FIELD_DECIMALS)).collect();
+    let face_texts =
+        |axis: usize| grid.axes[axis].faces[1..].iter().map(|&x| fixed(x, WIDTH, FIELD_DECIMALS)).collect();
     let faces: Vec<Vec<String>> = (0..grid.dims).map(face_texts).collect();
     let ([_, ny, nz], line) = (grid.cells(), (grid.dims + 1) * WIDTH + 1);
     let mut file = BufWriter::new(File::options().create(true).write(true).truncate(false).open(path)?);

@@ -42,7 +42,9 @@ impl Index {
             piece(0, &time)
         } else {
             let pieces: String = (0..ranks).map(|rank| piece(rank, "")).collect();
-            format!("<Grid Name=\"blocks\" GridType=\"Collection\" CollectionType=\"Spatial\">\n{time}{pieces}</Grid>\n")
+            format!(
+                "<Grid Name=\"blocks\" GridType=\"Collection\" CollectionType=\"Spatial\">\n{time}{pieces}</Grid>\n"
+            )
         };
         self.file.seek(SeekFrom::End(-(TAIL.len() as i64))).writing(&self.path)?;
         self.file.write_all((entry + TAIL).as_bytes()).writing(&self.path)
@@ -58,7 +60,8 @@ fn grid(file: &str, rank: usize, block: Region, time: &str, header: &Header) -> 
              {file}:/{name}</DataItem>"
         )
     };
-    let faces: String = (0..3).map(|axis| item(&(block.extent[axis] + 1).to_string(), "Float", 8, FACES[axis])).collect();
+    let faces: String =
+        (0..3).map(|axis| item(&(block.extent[axis] + 1).to_string(), "Float", 8, FACES[axis])).collect();
     let mut text = format!(
         "<Grid Name=\"block_{rank}\" GridType=\"Uniform\">\n{time}\
          <Topology TopologyType=\"3DRectMesh\" Dimensions=\"{} {} {}\"/>\n\

@@ -1,15 +1,20 @@
 //! How the grid is shared among ranks, and what they tell each other.
 
 mod block;
+mod job;
+#[cfg(feature = "mpi")]
+mod mpi;
 mod sums;
 mod threads;
 
 use std::sync::Arc;
 
 pub use block::Block;
+pub use job::run_job;
 pub use sums::{Adder, ordered_sums};
 pub use threads::on_thread_ranks;
 
+use crate::backend::{DeviceOptions, Lent};
 use crate::{Error, Result};
 
 /// Values that go to a neighbour, and room for those that it sends back.
@@ -17,8 +22,8 @@ pub struct Parcel<'a> {
     pub peer: usize,
     /// The side of this block at which the neighbour lies, 0 for the low one. It is the neighbour's other side.
     pub side: usize,
-    pub outgoing: &'a [f64],
-    pub incoming: &'a mut [f64],
+    pub outgoing: Lent<'a>,
+    pub incoming: Lent<'a>,
 }
 
 /// A way for ranks to talk. Every rank makes the same calls in the same order.
@@ -34,12 +39,16 @@ trait Link: Send + Sync {
 pub struct Ranks {
     rank: usize,
     others: usize,
+    /// Its place among the ranks on its node.
+    local_rank: usize,
+    /// Other ranks that may run on the same cores.
+    core_mates: usize,
     link: Option<Arc<dyn Link>>,
 }
 
 impl Ranks {
     fn linked(rank: usize, count: usize, link: impl Link + 'static) -> Self {
-        Self { rank, others: count - 1, link: (count > 1).then(|| Arc::new(link) as _) }
+        Self { rank, others: count - 1, link: (count > 1).then(|| Arc::new(link) as _), ..Self::default() }
     }
 
     pub fn rank(&self) -> usize {
@@ -52,6 +61,16 @@ impl Ranks {
 
     pub fn is_first(&self) -> bool {
         self.rank == 0
+    }
+
+    /// This rank's share of the cores that it may run on.
+    pub fn cores(&self) -> usize {
+        (std::thread::available_parallelism().map_or(1, usize::from) / (1 + self.core_mates)).max(1)
+    }
+
+    /// Options that give each rank on a node its own GPU, and let MPI reach that GPU's memory if it can.
+    pub fn place(&self, options: DeviceOptions) -> DeviceOptions {
+        DeviceOptions { ordinal: self.local_rank, direct_exchange: self.count() > 1, ..options }
     }
 
     /// Replaces each value by the least that any rank has in its place.

@@ -42,14 +42,16 @@ impl Link for Queues {
         self.combine(values, i64::cast_unsigned, |total, word| total.unwrap_or(0) + word.cast_signed());
     }
 
-    fn exchange(&self, parcels: Vec<Parcel>, meanwhile: &mut dyn FnMut()) {
-        parcels.iter().for_each(|parcel| self.send(parcel.peer, parcel.outgoing.iter().map(|value| value.to_bits())));
+    fn exchange(&self, mut parcels: Vec<Parcel>, meanwhile: &mut dyn FnMut()) {
+        const LENT: &str = "only MPI is lent device memory";
+        for Parcel { peer, outgoing, .. } in &mut parcels {
+            self.send(*peer, outgoing.on_host().expect(LENT).iter().map(|value| value.to_bits()));
+        }
         meanwhile();
         // If one rank lies on both sides, what it sent from its low side belongs on this block's high one.
-        for parcel in parcels.into_iter().rev() {
-            let words = self.receive(parcel.peer);
-            assert_eq!(words.len(), parcel.incoming.len(), "neighbours agree on a parcel's size");
-            parcel.incoming.iter_mut().zip(words).for_each(|(value, word)| *value = f64::from_bits(word));
+        for Parcel { peer, incoming, .. } in parcels.iter_mut().rev() {
+            let values: Vec<f64> = self.receive(*peer).into_iter().map(f64::from_bits).collect();
+            incoming.on_host().expect(LENT).copy_from_slice(&values);
         }
     }
 }

@@ -11,12 +11,12 @@ use std::time::{Duration, Instant};
 use progress::Progress;
 pub use summary::{Status, Summary};
 
-use crate::{Error, Result};
 use crate::backend::{Device, DeviceOptions};
 use crate::case::Case;
 use crate::output::{self, Claim, Existing, Output, Series};
 use crate::parallel::Ranks;
 use crate::solver::Simulation;
+use crate::{Error, Result};
 
 #[derive(Clone)]
 pub struct RunOptions {
@@ -171,7 +171,8 @@ impl Run<'_> {
             peak_bytes: peak_bytes[0] as usize,
             case: case.resolved.clone(),
         };
-        let written = ranks.is_first().then(|| output::write_json(&self.options.folder.join(output::SUMMARY), &summary));
+        let written =
+            ranks.is_first().then(|| output::write_json(&self.options.folder.join(output::SUMMARY), &summary));
         outcome.and(written.unwrap_or(Ok(()))).map(|()| summary)
     }
 }

@@ -32,7 +32,8 @@ impl Progress {
         }
         self.shown = Instant::now();
         let seconds = self.began.elapsed().as_secs_f64() * (self.end - clock.time) / (clock.time - self.first_time);
-        let (share, left) = (clock.time / self.end, HumanDuration(Duration::try_from_secs_f64(seconds).unwrap_or_default()));
+        let (share, left) =
+            (clock.time / self.end, HumanDuration(Duration::try_from_secs_f64(seconds).unwrap_or_default()));
         let (percent, step, time) = (100.0 * share, clock.step, clock.time);
         let line = format!("{percent:3.0} %  step {step}  t = {time:.4e}  grind {grind:.3} ns  {left} left");
         match &self.bar {

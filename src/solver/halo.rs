@@ -6,7 +6,7 @@ use fluxwall_kernels::trace::{Field, Value};
 
 use super::fields::{Fields, temperature_component};
 use crate::Result;
-use crate::backend::{Binder, Buffer, Device, Launch, Phase, Program, Region};
+use crate::backend::{Binder, Buffer, Device, Launch, Phase, Program, Purpose, Region};
 use crate::case::{Case, Side};
 use crate::parallel::{Block, Parcel, Ranks};
 
@@ -36,7 +36,9 @@ impl Mail {
         let buffers: Vec<Buffer> = all.iter().flat_map(|mail| [mail.outgoing, mail.incoming]).collect();
         device.lend(&buffers, meanwhile, |arrays, work| {
             let mut arrays = arrays.into_iter();
-            let parcel = |&Mail { peer, side, .. }| Some(Parcel { peer, side, outgoing: arrays.next()?, incoming: arrays.next()? });
+            let parcel = |&Mail { peer, side, .. }| {
+                Some(Parcel { peer, side, outgoing: arrays.next()?, incoming: arrays.next()? })
+            };
             ranks.exchange(all.iter().filter_map(parcel).collect(), work);
         })
     }
@@ -65,8 +67,14 @@ impl Halo {
             let (side, mut layout) = (&case.sides[axis][index], fields.primitives[0].layout().without(axis));
             if let Some(peer) = block.neighbour(&case.grid, axis, index) {
                 layout.components *= layers(fields.primitives[0], axis) as usize;
-                let (outgoing, incoming) = (device.allocate_lendable("outgoing", layout)?, device.allocate_lendable("incoming", layout)?);
-                return Ok(SideArrays { mail: Some(Mail { peer, side: index, outgoing, incoming }), ..Default::default() });
+                let (outgoing, incoming) = (
+                    device.allocate_for(Purpose::Message, "outgoing", layout)?,
+                    device.allocate_for(Purpose::Message, "incoming", layout)?,
+                );
+                return Ok(SideArrays {
+                    mail: Some(Mail { peer, side: index, outgoing, incoming }),
+                    ..Default::default()
+                });
             }
             let fixed = side
                 .conditions()
@@ -116,7 +124,8 @@ impl Halo {
             for Mail { side, incoming, .. } in self.mail(axis) {
                 let (edge, incoming) = (at_side(binder, primitive, axis, side), binder.at(incoming));
                 for (layer, first) in (1..=layers).zip((0..).step_by(components)) {
-                    edge.shifted(axis, (2 * side as i32 - 1) * layer).store_all(incoming.load_all(first..first + components));
+                    edge.shifted(axis, (2 * side as i32 - 1) * layer)
+                        .store_all(incoming.load_all(first..first + components));
                 }
             }
             for index in (0..2).filter(|&index| self.0[axis][index].mail.is_none()) {

@@ -22,9 +22,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 pub use clock::Clock;
 use control::Fault;
 use plan::Plan;
-use tasks::Routine;
 pub use probes::Reading;
 pub use snapshot::{Snapshot, Variable, budget_names, conserved_names, material_names, state_names, variable_names};
+use tasks::Routine;
 pub use walls::{BodyLoad, SurfaceRecord};
 
 use crate::backend::{Cell, Device, Launch, Phase};
@@ -75,7 +75,8 @@ impl Simulation {
         let plan = Plan::new(&case, block, geometry, fuse, &ranks, &mut device)?;
 
         let parities = if case.scheme.stages.len() % 2 == 1 { plan.fields.primitives.len() } else { 1 };
-        let mut steps = Routine::prepare(&mut device,
+        let mut steps = Routine::prepare(
+            &mut device,
             [plan.start(&case)].into_iter().chain((0..parities).map(|parity| plan.step(&case, parity))).collect(),
         )?;
         let (start, wall_totals) = (steps.remove(0), vec![0.0; budget_names(&case.model).len()]);
@@ -137,7 +138,8 @@ impl Simulation {
         if case.initial.smoothing_sweeps > 0 {
             let spare = self.device.allocate("spare", primitive.layout())?;
             let smoothing = Routine::prepare(&mut self.device, vec![self.plan.smoothing(case, spare)])?.remove(0);
-            (0..case.initial.smoothing_sweeps).try_for_each(|_| smoothing.run(&mut self.device, &self.plan.halo, &self.ranks))?;
+            (0..case.initial.smoothing_sweeps)
+                .try_for_each(|_| smoothing.run(&mut self.device, &self.plan.halo, &self.ranks))?;
             self.device.release(spare);
         }
         self.run(Some(&start), 0.0)?.map_or(Ok(()), |(_, cell, fault)| {

@@ -86,7 +86,10 @@ impl Plan {
     fn fill_axis(&self, stage: Stage, axis: usize, has_fixed: bool, meanwhile: Option<Launch>) -> Vec<Task> {
         let exchange = Task::Exchange { axis, meanwhile: meanwhile.into_iter().collect() };
         let mail = self.block.is_cut(axis).then(|| [Task::Launch(self.halo.pack(stage.primitive, axis)), exchange]);
-        mail.into_iter().flatten().chain(launches([self.halo.fill(stage.case, stage.primitive, axis, has_fixed)])).collect()
+        mail.into_iter()
+            .flatten()
+            .chain(launches([self.halo.fill(stage.case, stage.primitive, axis, has_fixed)]))
+            .collect()
     }
 
     fn fill_halo(&self, stage: Stage, has_fixed: bool) -> impl Iterator<Item = Task> {
@@ -148,19 +151,22 @@ impl Plan {
         if self.ghosts_read_halo {
             tasks.extend(self.fill_halo(stage, true));
         }
-        tasks.extend(launches(walls.into_iter().flat_map(|walls| walls.before_halo(stage))));
+        tasks.extend(launches(walls.and_then(|walls| walls.before_halo(stage))));
         tasks.extend(launches(update::reactions(stage)));
         let sweep = |axis: usize| Sweep {
             stage,
             axis,
             characteristic: &self.characteristic,
             walls,
-            finishes: is_fused && axis + 1 == dims,
+            finishes: is_fused && axis == 0,
         };
         let gradients = (0..dims).filter_map(|axis| viscous::cell_gradients(stage, axis));
-        let mut readers = viscous::transport(stage).into_iter().chain(gradients).chain((0..dims).map(|a| sweep(a).launch()));
-        tasks.extend(self.fill_halo_for(stage, readers.next().expect("there is a sweep")));
-        tasks.extend(launches(readers.chain(walls.and_then(|walls| walls.after_sweeps(stage)))));
+        let mut readers: Vec<Launch> = viscous::transport(stage).into_iter().chain(gradients).collect();
+        readers.extend((1..dims).rev().map(|axis| sweep(axis).launch()));
+        readers.extend(walls.into_iter().flat_map(|walls| walls.before_last_sweep(stage)));
+        readers.push(sweep(0).launch());
+        tasks.extend(self.fill_halo_for(stage, readers.remove(0)));
+        tasks.extend(launches(readers.into_iter().chain(walls.and_then(|walls| walls.after_sweeps(stage)))));
         tasks.extend(launches(update::split_reactions(stage)));
         tasks.extend(launches((!is_fused).then(|| update::finish_stage(stage))));
         tasks

@@ -6,7 +6,7 @@ use fluxwall_kernels::trace::Value;
 use super::columns::{Column, Columns};
 use super::fields::{Fields, Stage, load_primitive};
 use crate::Result;
-use crate::backend::{Buffer, Cell, Device, Launch, Layout};
+use crate::backend::{Buffer, Cell, Device, Launch, Layout, Purpose};
 use crate::case::Case;
 use crate::geometry::{Axis, Vector, neighbour};
 use crate::parallel::{Block, Ranks, ordered_sums};
@@ -78,7 +78,7 @@ impl Probes {
             differences: (0..case.grid.dims).map(|axis| (0..NODES).map(|n| node(axis, n)).collect()).collect(),
             cell: columns.add(|&cell| index(cell)),
             list: columns.into_list("probes", device)?,
-            readings: device.allocate("readings", Layout::list(cells.len(), VALUES))?,
+            readings: device.allocate_for(Purpose::Report, "readings", Layout::list(cells.len(), VALUES))?,
             own,
         })
     }
@@ -125,6 +125,9 @@ impl Probes {
 
     /// All the case's probes, whichever rank holds them.
     pub fn read(&self, case: &Case, ranks: &Ranks, device: &mut Device) -> Result<Vec<Reading>> {
+        if case.output.probes.is_empty() {
+            return Ok(Vec::new());
+        }
         let (mut values, pitch) = (Vec::new(), self.readings.layout().pitch());
         device.read_row(self.readings, &mut values)?;
         let all = ordered_sums(ranks, case.output.probes.len() * VALUES, |adder| {

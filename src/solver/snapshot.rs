@@ -85,7 +85,9 @@ fn catalogue(case: &Case) -> Vec<(String, &'static str, Origin)> {
     all.extend(temperature_component(case).map(|k| ("temperature".to_owned(), "K", Origin::Primitive(k))));
     let species = material_names(model).into_iter().filter(|_| model.gas().is_some());
     all.extend(species.zip(pressure + 1..).map(|(name, k)| (format!("Y_{name}"), "1", Origin::Primitive(k))));
-    all.extend(conserved_names(model).into_iter().zip(0..).map(|((name, units), k)| (name, units, Origin::Conserved(k))));
+    all.extend(
+        conserved_names(model).into_iter().zip(0..).map(|((name, units), k)| (name, units, Origin::Conserved(k))),
+    );
     all.extend(conduction_offset_component(case).map(|k| (CONDUCTION_OFFSET.to_owned(), "K", Origin::Primitive(k))));
     all
 }

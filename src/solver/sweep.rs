@@ -32,7 +32,7 @@ pub(super) struct Sweep<'a> {
     pub axis: usize,
     pub characteristic: &'a [CharacteristicSide],
     pub walls: Option<&'a WallKernels>,
-    /// The last sweep also ends the stage.
+    /// The last sweep also ends the stage. It is the one along x, which streams through memory best.
     pub finishes: bool,
 }
 
@@ -51,7 +51,7 @@ impl Sweep<'_> {
             let old = update::load_conserved(stage.case, accumulator);
             let reach = dt * cell.along(axis, |table| table.inverse_width);
             let mut new = old.zip(&rates, |old, rate| cell.is_solid().select(old, reach.mul_add(rate, old)));
-            if axis + 1 == stage.case.grid.dims {
+            if axis == 0 {
                 update::apply_forces(binder, stage, cell, &mut new);
             }
             if self.finishes {

@@ -2,7 +2,7 @@
 
 use fluxwall_kernels::flow::side::Condition;
 use fluxwall_kernels::flow::weno::Weights;
-use fluxwall_kernels::flow::weno::coefficients::{Stencil, stencils, teno7_stencils};
+use fluxwall_kernels::flow::weno::coefficients::{Stencil, Weighted, stencils, teno7_stencils};
 use rayon::prelude::*;
 
 use super::columns::{Column, Columns};
@@ -23,7 +23,7 @@ pub(super) struct AxisTable {
     pub position: Column,
     /// On the radius of an axisymmetric grid, 1/y at the centre and at the upper face (zero on the axis).
     pub curvature: [Column; 2],
-    pub stencils: Vec<Stencil<Column>>,
+    pub stencils: Vec<Weighted<Column>>,
     /// Per stirring wave, the envelope times its sine and cosine, then the slopes of both.
     pub waves: Vec<Vec<Column>>,
 }
@@ -35,9 +35,9 @@ fn is_nearly_uniform(axis: &Axis) -> bool {
 }
 
 /// Takes the weight from stencils that leave the domain through a Riemann-extrapolated side.
-fn drop_outside(stencils: &mut [Stencil<f64>], cell: i64, cells: i64, dropped: [bool; 2]) {
+fn drop_outside(stencils: &mut [Stencil], cell: i64, cells: i64, dropped: [bool; 2]) {
     let radius = stencils.len() as i64 - 1;
-    let leaves = |stencil: &Stencil<f64>| {
+    let leaves = |stencil: &Stencil| {
         let first = cell - radius + stencil.first as i64;
         (0..cells).contains(&cell) && ((dropped[0] && first < 0) || (dropped[1] && first + radius >= cells))
     };
@@ -47,11 +47,11 @@ fn drop_outside(stencils: &mut [Stencil<f64>], cell: i64, cells: i64, dropped: [
     }
 }
 
-fn weno_stencils(case: &Case, index: usize, columns: &mut Columns<i64>) -> Vec<Stencil<Column>> {
+fn weno_stencils(case: &Case, index: usize, columns: &mut Columns<i64>) -> Vec<Weighted<Column>> {
     let Reconstruction::Weno(weno) = case.scheme.reconstruction else { return Vec::new() };
     let (axis, radius, unit) = (&case.grid.axes[index], weno.order as i64 / 2, vec![1.0; weno.order]);
     let is_teno7 = weno.order == 7 && matches!(weno.weights, Weights::Targeted { .. });
-    let uniform = if is_teno7 { teno7_stencils() } else { stencils(&unit, &unit) };
+    let uniform = Weighted::all(&if is_teno7 { teno7_stencils() } else { stencils(&unit, &unit) });
     let dropped = case.sides[index]
         .each_ref()
         .map(|side| case.scheme.null_weights && side.condition == Condition::RiemannExtrapolated);
@@ -66,14 +66,14 @@ fn weno_stencils(case: &Case, index: usize, columns: &mut Columns<i64>) -> Vec<S
             drop_outside(&mut stencils, cell, axis.cells() as i64, dropped);
         }
         let mut flat = Vec::new();
-        stencils.iter().for_each(|stencil| _ = stencil.map(|value| flat.push(value)));
+        Weighted::all(&stencils).iter().for_each(|stencil| _ = stencil.map(|value| flat.push(value)));
         flat
     };
     let (rows, first): (Vec<Vec<f64>>, i64) = (columns.items().par_iter().map(at_cell).collect(), columns.items()[0]);
     let mut place = 0..;
     let mut column =
         |_| place.next().map(|place| columns.add(|&cell| rows[(cell - first) as usize][place])).expect("endless");
-    let mut stored: Vec<Stencil<Column>> = uniform.iter().map(|stencil| stencil.map(&mut column)).collect();
+    let mut stored: Vec<Weighted<Column>> = uniform.iter().map(|stencil| stencil.map(&mut column)).collect();
     for (stencil, uniform) in stored.iter_mut().zip(&uniform).filter(|_| smooth_as_uniform) {
         stencil.smoothness = uniform.map(Column::Constant).smoothness;
     }

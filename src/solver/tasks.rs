@@ -8,7 +8,10 @@ use crate::parallel::Ranks;
 pub(super) enum Task {
     Launch(Launch),
     /// Swaps the packed layers of an axis with the neighbours, and runs kernels that need none of them meanwhile.
-    Exchange { axis: usize, meanwhile: Vec<Launch> },
+    Exchange {
+        axis: usize,
+        meanwhile: Vec<Launch>,
+    },
 }
 
 pub(super) fn launches(launches: impl IntoIterator<Item = Launch>) -> impl Iterator<Item = Task> {

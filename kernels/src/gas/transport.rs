@@ -22,21 +22,24 @@ fn evaluate<R: Real>(fits: &[[f64; 5]], temperature: R) -> Vec<R> {
 impl Gas {
     /// Wilke's rule: `μ = Σ_k X_k μ_k / Σ_j X_j φ_kj`, in Pa s.
     ///
-    /// With `a = √μ/W^¼`, `φ_kj = (1 + a_k/a_j)²/√(8(1 + W_k/W_j))`. Expanding the square leaves constant weights.
+    /// With `a = √μ/W^¼`, `φ_kj = s_kj·√W_j/a_j²`, where `s_kj = (a_k + a_j)²/√(8(W_k + W_j))` serves both orders.
     pub fn viscosity<R: Real>(&self, temperature: R, fractions: &[R]) -> R {
         let masses: Vec<f64> = self.species.iter().map(|species| species.molar_mass).collect();
         let fits = zip_with(&self.transport.viscosity, &masses, |fit, mass| fit.map(|c| c / mass.powf(0.25)));
-        let (a, moles) = (evaluate(&fits, temperature), self.moles(fractions));
-        let inverse = reciprocals(&a);
-        let once = zip_with(&moles, &inverse, |x, inverse| x * inverse);
-        let twice = zip_with(&once, &inverse, |x, inverse| x * inverse);
-        let denominator = |k: usize| {
-            let weights: Vec<f64> =
-                masses.iter().map(|mass| (8.0 * masses[k] * (1.0 + masses[k] / mass)).sqrt().recip()).collect();
-            (dot(&twice, &weights) * a[k] + dot(&once, &weights) * 2.0) * a[k] + dot(&moles, &weights)
-        };
-        let denominators: Vec<R> = (0..a.len()).map(denominator).collect();
-        dot(&zip_with(&moles, &a, |x, a| x * a * a), &reciprocals(&denominators)) * temperature.sqrt()
+        let a = evaluate(&fits, temperature);
+        let squares: Vec<R> = a.iter().map(|a| a.square()).collect();
+        // X·√W, up to a factor that cancels.
+        let amounts = zip_with(fractions, &masses, |y, mass| y / mass.sqrt());
+        let weights = zip_with(&amounts, &reciprocals(&squares), |amount, inverse| amount * inverse);
+        let mut denominators = self.moles(fractions);
+        for (k, j) in (0..a.len()).flat_map(|k| (0..k).map(move |j| (k, j))) {
+            let scale = (8.0 * (masses[k] + masses[j])).sqrt().recip();
+            let shared = (a[k] + a[j]).square() * scale;
+            denominators[k] += shared * weights[j];
+            denominators[j] += shared * weights[k];
+        }
+        dot(&zip_with(&amounts, &squares, |amount, square| amount * square), &reciprocals(&denominators))
+            * temperature.sqrt()
     }
 
     /// The mean of the arithmetic and harmonic mole-weighted means, in W/(m K).

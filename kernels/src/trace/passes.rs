@@ -4,14 +4,33 @@ use super::{Id, Kernel, Op};
 use crate::Binary;
 
 pub(super) fn optimise(kernel: &mut Kernel) {
-    drop_unused(kernel);
+    keep(kernel, &kernel.writes());
     fuse_multiplies(kernel);
-    drop_unused(kernel);
+    keep(kernel, &kernel.writes());
     arrange(kernel);
 }
 
-/// Keeps what the writes need. A variable that is read keeps its assignments, and they keep their blocks.
-fn drop_unused(kernel: &mut Kernel) {
+impl Kernel {
+    fn writes(&self) -> Vec<Id> {
+        (0..self.ops.len()).filter(|&id| self.ops[id].writes().is_some()).collect()
+    }
+
+    /// At most `most` kernels that share out the writes and may run side by side, each with all that its writes need.
+    /// A kernel that reads what it writes stays whole.
+    pub fn parts(&self, most: usize) -> Vec<Self> {
+        let (writes, read) = (self.writes(), self.slots_where(Op::reads));
+        let must_stay_whole = self.ops.iter().any(|op| op.writes().is_some_and(|access| read[access.slot]));
+        let part = |writes: &[Id]| {
+            let mut part = self.clone();
+            keep(&mut part, writes);
+            part
+        };
+        writes.chunks(writes.len().div_ceil(if must_stay_whole { 1 } else { most }).max(1)).map(part).collect()
+    }
+}
+
+/// Keeps what some writes need. A variable that is read keeps its assignments, and they keep their blocks.
+fn keep(kernel: &mut Kernel, writes: &[Id]) {
     let ops = &kernel.ops;
     let mut also_needs = vec![Vec::new(); ops.len()];
     let mut open: Vec<Id> = Vec::new();
@@ -27,7 +46,7 @@ fn drop_unused(kernel: &mut Kernel) {
         }
     }
     let mut needed = vec![false; ops.len()];
-    let mut pending: Vec<Id> = (0..ops.len()).filter(|&id| ops[id].writes().is_some()).collect();
+    let mut pending: Vec<Id> = writes.to_vec();
     while let Some(id) = pending.pop() {
         if !std::mem::replace(&mut needed[id], true) {
             pending.extend(ops[id].operands().chain(also_needs[id].iter().copied()));

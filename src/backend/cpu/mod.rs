@@ -20,7 +20,7 @@ use memmap2::{MmapMut, MmapRaw};
 use rayon::prelude::*;
 
 use super::layout::LINE;
-use super::{Backend, BackendChoice, DeviceOptions, Launch, Region};
+use super::{Backend, BackendChoice, DeviceOptions, Launch, Purpose, Region};
 use crate::{Error, Result};
 
 /// The most points in a routine's row: an odd number of cache lines, with room for a sweep's lag.
@@ -109,7 +109,8 @@ impl Cpu {
             _ => true,
         };
         let set = fastest_first.into_iter().find(|&set| is_wanted(set) && set.is_available());
-        let set = set.ok_or_else(|| Error::Run(format!("this processor lacks {}; use --backend cpu", options.backend)))?;
+        let set =
+            set.ok_or_else(|| Error::Run(format!("this processor lacks {}; use --backend cpu", options.backend)))?;
         Ok(Self { set, options: options.clone(), arrays: Vec::new(), programs: Vec::new() })
     }
 
@@ -188,7 +189,8 @@ impl Cpu {
 /// An amount of memory that Linux lists under a label, in bytes.
 pub(super) fn system_figure(path: &str, label: &str) -> Option<usize> {
     let text = std::fs::read_to_string(path).ok()?;
-    text.lines().find_map(|line| Some(line.strip_prefix(label)?.split_whitespace().next()?.parse::<usize>().ok()? << 10))
+    text.lines()
+        .find_map(|line| Some(line.strip_prefix(label)?.split_whitespace().next()?.parse::<usize>().ok()? << 10))
 }
 
 /// Whether two launches need the same machine code.
@@ -202,11 +204,11 @@ impl Backend for Cpu {
         Ok(system_figure("/proc/meminfo", "MemAvailable:"))
     }
 
-    fn host_addresses(&mut self, arrays: &[usize]) -> Result<Vec<*mut [f64]>> {
-        Ok(arrays.iter().map(|&array| self.values(array)).collect())
+    fn addresses(&mut self, arrays: &[usize]) -> Result<Vec<(*mut [f64], bool)>> {
+        Ok(arrays.iter().map(|&array| (self.values(array), true)).collect())
     }
 
-    fn allocate(&mut self, values: usize, _: bool) -> Result<()> {
+    fn allocate(&mut self, values: usize, _: Purpose) -> Result<()> {
         // Arrays of one shape would otherwise fall on the same cache sets.
         let stagger = self.arrays.len() % 8 * 9 * LINE;
         let pages = MmapMut::map_anon((stagger + values) * size_of::<f64>())

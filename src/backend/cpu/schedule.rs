@@ -7,6 +7,8 @@
 use fluxwall_kernels::trace::{Id, Kernel, Op};
 use fluxwall_kernels::{Binary, Unary};
 
+const WINDOW: usize = 80;
+
 /// In issue slots, of which a cycle has two.
 fn latency(op: Op) -> usize {
     match op {
@@ -18,7 +20,7 @@ fn latency(op: Op) -> usize {
     }
 }
 
-pub(super) fn interleave(kernel: &mut Kernel, window: usize) {
+pub(super) fn interleave(kernel: &mut Kernel) {
     let (ops, read) = (&kernel.ops, kernel.slots_where(Op::reads));
     let stays = |op: Op| match op {
         Op::Begin(_) | Op::End(_) | Op::Set { .. } | Op::ReduceMin(..) => true,
@@ -30,7 +32,7 @@ pub(super) fn interleave(kernel: &mut Kernel, window: usize) {
     let (mut waiting, mut next, mut now): (Vec<Id>, Id, usize) = (Vec::new(), 0, 0);
     while order.len() < ops.len() {
         while next < ops.len()
-            && waiting.first().is_none_or(|&oldest| next < oldest + window && !stays(ops[oldest]) && !stays(ops[next]))
+            && waiting.first().is_none_or(|&oldest| next < oldest + WINDOW && !stays(ops[oldest]) && !stays(ops[next]))
         {
             waiting.push(next);
             next += 1;

@@ -19,20 +19,28 @@ pub(super) fn cached(folder: Option<&Path>, key: &str, compile: impl FnOnce() ->
     let Some(folder) = folder else { return compile() };
     let name: String = Sha256::digest(key).iter().map(|byte| format!("{byte:02x}")).collect();
     let path = folder.join(name);
-    let stored = std::fs::read(&path).unwrap_or_default();
-    if let Some((checksum, image)) = stored.split_at_checked(CHECKSUM_BYTES)
-        && Sha256::digest(image)[..] == *checksum
-    {
-        return Ok(image.to_vec());
+    if let Some(image) = load(&path) {
+        return Ok(image);
+    }
+    // The ranks of a job ask at the same moment. One compiles, and the others wait here for its result.
+    let lock = std::fs::create_dir_all(folder).and_then(|()| std::fs::File::create(path.with_extension("lock")));
+    if let Some(image) = lock.as_ref().ok().and_then(|lock| lock.lock().ok()).and_then(|()| load(&path)) {
+        return Ok(image);
     }
     let image = compile()?;
     // A cache that cannot be written costs time on the next run, and nothing else.
     let _ = store(folder, &path, &image);
+    let _ = std::fs::remove_file(path.with_extension("lock"));
     Ok(image)
 }
 
+fn load(path: &Path) -> Option<Vec<u8>> {
+    let stored = std::fs::read(path).ok()?;
+    let (checksum, image) = stored.split_at_checked(CHECKSUM_BYTES)?;
+    (Sha256::digest(image)[..] == *checksum).then(|| image.to_vec())
+}
+
 fn store(folder: &Path, path: &Path, image: &[u8]) -> std::io::Result<()> {
-    std::fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(&Sha256::digest(image))?;
     file.write_all(image)?;
@@ -42,6 +50,8 @@ fn store(folder: &Path, path: &Path, image: &[u8]) -> std::io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
     use super::*;
 
     #[test]
@@ -59,17 +69,16 @@ mod tests {
     }
 
     #[test]
-    fn concurrent_writers_all_get_whole_images() {
-        let folder = tempfile::tempdir().unwrap();
-        let image = vec![7; 1 << 18];
-        std::thread::scope(|scope| {
-            for _ in 0..8 {
-                scope.spawn(|| {
-                    for key in 0..16 {
-                        assert!(cached(Some(folder.path()), &key.to_string(), || Ok(image.clone())).unwrap() == image);
-                    }
-                });
-            }
-        });
+    fn concurrent_callers_compile_once_and_all_get_whole_images() {
+        let (folder, image, compiled) = (tempfile::tempdir().unwrap(), vec![7; 1 << 18], AtomicUsize::new(0));
+        let compile = || {
+            compiled.fetch_add(1, Ordering::Relaxed);
+            Ok(image.clone())
+        };
+        let ask_for_all = || {
+            (0..16).for_each(|key| assert!(cached(Some(folder.path()), &key.to_string(), compile).unwrap() == image))
+        };
+        std::thread::scope(|scope| (0..8).for_each(|_| _ = scope.spawn(ask_for_all)));
+        assert_eq!(compiled.into_inner(), 16);
     }
 }

@@ -1,12 +1,14 @@
 //! NVIDIA's driver and run-time compiler, both loaded when first asked for.
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString};
+use std::ptr::null_mut;
 use std::sync::Arc;
 
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result as call, sys};
 use cudarc::nvrtc;
 
-use super::{Compiler, Driver, Handle};
+use super::pattern::THREADS;
+use super::{Call, Compiler, Driver, Handle};
 use crate::{Error, Result};
 
 pub(super) fn driver_is_present() -> bool {
@@ -135,29 +137,29 @@ impl Driver for Cuda {
         }
     }
 
-    unsafe fn launch(
-        &self,
-        function: Handle,
-        grid: [u32; 2],
-        threads: u32,
-        arguments: &mut [*mut c_void],
-    ) -> Result<()> {
+    unsafe fn launch(&self, launch: &Call) -> Result<()> {
+        let (function, grid, arguments) = (launch.function as _, launch.grid.into(), &mut launch.argument_pointers());
         // SAFETY: the caller vouches for the arguments.
-        Ok(unsafe {
-            call::launch_kernel(function as _, (grid[0], grid[1], 1), (threads, 1, 1), 0, self.stream()?, arguments)
-        }?)
+        Ok(unsafe { call::launch_kernel(function, grid, (THREADS as u32, 1, 1), 0, self.stream()?, arguments) }?)
     }
 
-    fn begin_capture(&self) -> Result<()> {
-        Ok(self.stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?)
-    }
-
-    fn end_capture(&mut self) -> Result<Handle> {
-        let mut executable = std::ptr::null_mut();
-        // SAFETY: the stream is capturing, and an executable graph does not need the graph it was made from.
+    unsafe fn graph(&mut self, calls: &[Call], predecessors: &[Vec<usize>]) -> Result<Handle> {
+        self.stream()?;
+        let (mut graph, mut executable, mut nodes) = (null_mut(), null_mut(), vec![null_mut(); calls.len()]);
+        // SAFETY: the caller vouches for the arguments, which a node copies. Zero is the default of every other
+        // parameter, and an executable graph does not need the graph it was made from.
         unsafe {
-            let graph = call::stream::end_capture(self.stream()?)?;
-            let made = sys::cuGraphInstantiateWithFlags(&mut executable, graph, 0).result();
+            sys::cuGraphCreate(&mut graph, 0).result()?;
+            let added = calls.iter().zip(predecessors).enumerate().try_for_each(|(own, (call, earlier))| {
+                let earlier: Vec<sys::CUgraphNode> = earlier.iter().map(|&node| nodes[node]).collect();
+                let (mut node, mut arguments): (sys::CUDA_KERNEL_NODE_PARAMS, _) =
+                    (std::mem::zeroed(), call.argument_pointers());
+                (node.func, node.kernelParams) = (call.function as _, arguments.as_mut_ptr());
+                [node.gridDimX, node.gridDimY, node.gridDimZ] = call.grid;
+                [node.blockDimX, node.blockDimY, node.blockDimZ] = [THREADS as u32, 1, 1];
+                sys::cuGraphAddKernelNode_v2(&mut nodes[own], graph, earlier.as_ptr(), earlier.len(), &node).result()
+            });
+            let made = added.and_then(|()| sys::cuGraphInstantiateWithFlags(&mut executable, graph, 0).result());
             call::graph::destroy(graph).and(made)?;
         }
         self.graphs.push(executable as Handle);
@@ -165,7 +167,7 @@ impl Driver for Cuda {
     }
 
     fn replay(&self, graph: Handle) -> Result<()> {
-        // SAFETY: the handle came from `end_capture`, and the device checks that the graph's arrays are alive.
+        // SAFETY: the handle came from `graph`, and the device checks that the graph's arrays are alive.
         Ok(unsafe { call::graph::launch(graph as _, self.stream()?) }?)
     }
 

@@ -1,11 +1,12 @@
 //! AMD's runtime and run-time compiler, both loaded when first asked for, from `ROCM_PATH` or the library path.
 
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
 
 use cubecl_hip_sys as sys;
 
-use super::{Compiler, Driver, Handle};
+use super::pattern::THREADS;
+use super::{Call, Compiler, Driver, Handle};
 use crate::{Error, Result};
 
 /// The node through which ROCm reaches its devices.
@@ -148,31 +149,31 @@ impl Driver for Hip {
         }
     }
 
-    unsafe fn launch(&self, function: Handle, [x, y]: [u32; 2], threads: u32, arguments: &mut [*mut c_void]) -> Result<()> {
-        let (stream, arguments) = (self.stream()?, arguments.as_mut_ptr());
+    unsafe fn launch(&self, call: &Call) -> Result<()> {
+        let (function, [x, y, z], threads, stream) = (call.function as _, call.grid, THREADS as u32, self.stream()?);
+        let mut pointers = call.argument_pointers();
+        let arguments = pointers.as_mut_ptr();
         // SAFETY: the caller vouches for the arguments.
-        check(unsafe { sys::hipModuleLaunchKernel(function as _, x, y, 1, threads, 1, 1, 0, stream, arguments, null_mut()) })
+        check(unsafe { sys::hipModuleLaunchKernel(function, x, y, z, threads, 1, 1, 0, stream, arguments, null_mut()) })
     }
 
-    fn begin_capture(&self) -> Result<()> {
-        let mode = sys::hipStreamCaptureMode_hipStreamCaptureModeThreadLocal;
-        // SAFETY: the stream lives until this driver is dropped.
-        check(unsafe { sys::hipStreamBeginCapture(self.stream()?, mode) })
-    }
-
-    fn end_capture(&mut self) -> Result<Handle> {
+    /// HIP documents module functions in graphs only by way of capture, so the calls keep their order.
+    unsafe fn graph(&mut self, calls: &[Call], _: &[Vec<usize>]) -> Result<Handle> {
         let stream = self.stream()?;
-        // SAFETY: the stream is capturing, and an executable graph does not need the graph it was made from.
+        // SAFETY: the caller vouches for the arguments, and an executable graph does not need the one it was made from.
         unsafe {
+            check(sys::hipStreamBeginCapture(stream, sys::hipStreamCaptureMode_hipStreamCaptureModeThreadLocal))?;
+            let launched = calls.iter().try_for_each(|call| self.launch(call));
             let graph = output(null_mut(), |graph| sys::hipStreamEndCapture(stream, graph))?;
-            let executable = output(null_mut(), |executable| sys::hipGraphInstantiateWithFlags(executable, graph, 0));
+            let executable =
+                launched.and_then(|()| output(null_mut(), |new| sys::hipGraphInstantiateWithFlags(new, graph, 0)));
             self.graphs.extend(executable.iter().map(|&executable| executable as Handle));
             check(sys::hipGraphDestroy(graph)).and(executable).map(|executable| executable as Handle)
         }
     }
 
     fn replay(&self, graph: Handle) -> Result<()> {
-        // SAFETY: the handle came from `end_capture`, and the device checks that the graph's arrays are alive.
+        // SAFETY: the handle came from `graph`, and the device checks that the graph's arrays are alive.
         check(unsafe { sys::hipGraphLaunch(graph as _, self.stream()?) })
     }
 
@@ -245,15 +246,17 @@ impl Compiler for HipRtc {
         let (mut program, succeeded) = (null_mut(), |status| status == sys::hiprtcResult_HIPRTC_SUCCESS);
         // SAFETY: the program lives until the end of the block, and each buffer has the size that hipRTC states.
         unsafe {
-            let made = sys::hiprtcCreateProgram(&mut program, source.as_ptr(), c"kernel".as_ptr(), 0, null_mut(), null_mut());
+            let made =
+                sys::hiprtcCreateProgram(&mut program, source.as_ptr(), c"kernel".as_ptr(), 0, null_mut(), null_mut());
             if !succeeded(made) {
                 return Err(Error::Run(format!("hipRTC could not start on a kernel (code {made})")));
             }
             let status = sys::hiprtcCompileProgram(program, pointers.len() as i32, pointers.as_mut_ptr());
-            let (size_of, copy): (unsafe extern "C" fn(_, _) -> _, unsafe extern "C" fn(_, _) -> _) = match succeeded(status) {
-                true => (sys::hiprtcGetCodeSize, sys::hiprtcGetCode),
-                false => (sys::hiprtcGetProgramLogSize, sys::hiprtcGetProgramLog),
-            };
+            let (size_of, copy): (unsafe extern "C" fn(_, _) -> _, unsafe extern "C" fn(_, _) -> _) =
+                match succeeded(status) {
+                    true => (sys::hiprtcGetCodeSize, sys::hiprtcGetCode),
+                    false => (sys::hiprtcGetProgramLogSize, sys::hiprtcGetProgramLog),
+                };
             let mut size = 0;
             let mut bytes = vec![0u8; if succeeded(size_of(program, &raw mut size)) { size } else { 0 }];
             let is_copied = !bytes.is_empty() && succeeded(copy(program, bytes.as_mut_ptr().cast()));

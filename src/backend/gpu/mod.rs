@@ -4,23 +4,20 @@ mod audit;
 mod cache;
 mod cuda;
 mod hip;
+mod order;
 mod pattern;
 mod source;
 
 use std::collections::HashMap;
 use std::ffi::c_void;
 
+pub use audit::{Audit, Resources, audit, resources};
 use rayon::prelude::*;
 use source::{SourceOptions, source};
-pub use audit::{Audit, Resources, audit, resources};
 
-use self::pattern::{Pattern, THREADS};
-use super::{Backend, DeviceOptions, Launch};
+use self::pattern::Pattern;
+use super::{Backend, DeviceOptions, Launch, Purpose};
 use crate::{Error, Result};
-
-fn tune(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
-}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Vendor {
@@ -98,16 +95,12 @@ trait Driver: Send {
     fn load(&mut self, image: &[u8], name: &str) -> Result<Handle>;
     /// # Safety
     /// The arguments must be those that the function takes, and keep it inside its allocations.
-    unsafe fn launch(
-        &self,
-        function: Handle,
-        grid: [u32; 2],
-        threads: u32,
-        arguments: &mut [*mut c_void],
-    ) -> Result<()>;
-    /// Until [`Driver::end_capture`], launches are recorded and not run.
-    fn begin_capture(&self) -> Result<()>;
-    fn end_capture(&mut self) -> Result<Handle>;
+    unsafe fn launch(&self, call: &Call) -> Result<()>;
+    /// Records calls without running them. They may overlap, except that each waits for its `predecessors`.
+    ///
+    /// # Safety
+    /// As for [`Driver::launch`], whenever the graph is replayed.
+    unsafe fn graph(&mut self, calls: &[Call], predecessors: &[Vec<usize>]) -> Result<Handle>;
     fn replay(&self, graph: Handle) -> Result<()>;
     /// Queues the `nth` of a reusable set of events.
     fn record(&mut self, nth: usize) -> Result<()>;
@@ -118,13 +111,20 @@ trait Driver: Send {
 struct Call {
     launch: Launch,
     function: Handle,
-    grid: [u32; 2],
+    grid: [u32; 3],
     arguments: Vec<u64>,
+}
+
+impl Call {
+    /// The form in which drivers take arguments. They only read through these pointers.
+    fn argument_pointers(&self) -> Vec<*mut c_void> {
+        self.arguments.iter().map(|value| std::ptr::from_ref(value).cast_mut().cast()).collect()
+    }
 }
 
 struct Queue {
     calls: Vec<Call>,
-    /// Captured when the calls are run a second time.
+    /// Recorded when the calls are run a second time.
     graph: Option<Handle>,
     has_run: bool,
 }
@@ -144,6 +144,8 @@ pub(super) struct Gpu {
     /// Two values through which checked kernels report the slot and index of a bad access.
     fault: u64,
     uses_graphs: bool,
+    /// Whether halo messages stay in device memory.
+    is_direct: bool,
     functions: HashMap<String, Handle>,
     programs: Vec<Queue>,
 }
@@ -156,6 +158,7 @@ impl Gpu {
             options: SourceOptions { vendor, strict: options.strict, checked: options.checked },
             arrays: Vec::new(),
             fault: driver.allocate(2 * size_of::<f64>())?,
+            is_direct: options.direct_exchange && super::lent::mpi_takes_device_memory(vendor),
             uses_graphs: !options.checked && !super::phase::is_watched(),
             functions: HashMap::new(),
             programs: Vec::new(),
@@ -164,7 +167,7 @@ impl Gpu {
     }
 
     pub fn description(&self) -> String {
-        self.driver.description()
+        self.driver.description() + if self.is_direct { ", GPU-aware MPI" } else { "" }
     }
 
     fn address(&self, array: usize, start: usize, count: usize) -> u64 {
@@ -190,10 +193,8 @@ impl Gpu {
     }
 
     fn start(&self, call: &Call) -> Result<()> {
-        let mut arguments: Vec<*mut c_void> =
-            call.arguments.iter().map(|value| std::ptr::from_ref(value).cast_mut().cast()).collect();
-        // SAFETY: source and arguments come from one launch, whose bounds were checked; the driver only reads them.
-        unsafe { self.driver.launch(call.function, call.grid, THREADS as u32, &mut arguments) }?;
+        // SAFETY: source and arguments come from one launch, whose bounds were checked.
+        unsafe { self.driver.launch(call) }?;
         if !self.options.checked {
             return Ok(());
         }
@@ -214,21 +215,24 @@ impl Backend for Gpu {
         self.driver.free_bytes().map(Some)
     }
 
-    fn allocate(&mut self, length: usize, is_pinned: bool) -> Result<()> {
+    fn allocate(&mut self, length: usize, purpose: Purpose) -> Result<()> {
+        let is_pinned = purpose == Purpose::Report || (purpose == Purpose::Message && !self.is_direct);
         let bytes = length * size_of::<f64>();
         let address = if is_pinned { self.driver.allocate_pinned(bytes) } else { self.driver.allocate(bytes) }?;
         self.arrays.push(Array { address, length, is_pinned });
         Ok(())
     }
 
-    fn host_addresses(&mut self, arrays: &[usize]) -> Result<Vec<*mut [f64]>> {
+    fn addresses(&mut self, arrays: &[usize]) -> Result<Vec<(*mut [f64], bool)>> {
         self.driver.synchronise()?;
-        let on_host = |&array: &usize| {
+        let locate = |&array: &usize| {
             let Array { address, length, is_pinned } = self.arrays[array];
-            assert!(is_pinned, "the host cannot reach device memory");
-            std::ptr::slice_from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(address as usize), length)
+            (
+                std::ptr::slice_from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(address as usize), length),
+                is_pinned,
+            )
         };
-        Ok(arrays.iter().map(on_host).collect())
+        Ok(arrays.iter().map(locate).collect())
     }
 
     fn release(&mut self, array: usize) {
@@ -241,6 +245,11 @@ impl Backend for Gpu {
     }
 
     fn download(&mut self, array: usize, start: usize, values: &mut [f64]) -> Result<()> {
+        if self.arrays[array].is_pinned {
+            // SAFETY: no kernel is running any more.
+            values.copy_from_slice(&unsafe { &*self.addresses(&[array])?[0].0 }[start..][..values.len()]);
+            return Ok(());
+        }
         // SAFETY: `address` checks the span.
         unsafe { self.driver.download(self.address(array, start, values.len()), values) }
     }
@@ -277,9 +286,9 @@ impl Backend for Gpu {
         let graph = match queue.graph {
             Some(graph) => graph,
             None => {
-                self.driver.begin_capture()?;
-                self.start_all(program)?;
-                *self.programs[program].graph.insert(self.driver.end_capture()?)
+                let predecessors = order::predecessors(queue.calls.iter().map(|call| &call.launch));
+                // SAFETY: as in `start`; the device checks that a program's arrays are alive before it runs.
+                *queue.graph.insert(unsafe { self.driver.graph(&queue.calls, &predecessors) }?)
             }
         };
         self.driver.replay(graph)

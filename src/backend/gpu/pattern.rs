@@ -16,8 +16,8 @@ const MOST_CARRIED: usize = 26;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Pattern {
-    /// A thread for each point.
-    Map,
+    /// A thread for each point and part. A small launch waits on latency, so its writes are shared among parts.
+    Map { parts: usize },
     /// A sweep along x: a thread for each point, with values shuffled up a warp. Its first lanes only lead in.
     Lanes,
     /// A sweep along y or z: each thread walks a segment with its lanes along x, carrying values in registers.
@@ -27,21 +27,24 @@ pub(super) enum Pattern {
     Shared { axis: usize },
 }
 
+/// The most parts, up to a few, into which a kernel on few points splits without repeating much of its work.
+fn useful_parts(launch: &Launch) -> usize {
+    let kernel = &launch.kernel;
+    let parts = kernel.parts(if launch.points() < THREADS_TO_FILL / 8 { 16 } else { 1 });
+    if parts.iter().all(|part| 3 * part.ops.len() <= kernel.ops.len()) { parts.len() } else { 1 }
+}
+
 impl Pattern {
     pub fn of(launch: &Launch) -> Self {
         let axis = match launch.kernel.sweep_axis {
-            None => return Self::Map,
+            None => return Self::Map { parts: useful_parts(launch) },
             Some(0) => return Self::Lanes,
             Some(axis) => axis,
         };
         let length = launch.region.extent[axis];
         // Long segments repeat little of their lead-in; short ones balance the last wave of blocks.
-        let longest = (launch.points() / (super::tune("FW_WAVES", 6) * THREADS_TO_FILL))
-            .min(super::tune("FW_SEGMENT", 32))
-            .max(length.div_ceil(65_535));
-        if longest < 8
-            || launch.kernel.count(|op| matches!(op, Op::Previous(_))) > super::tune("FW_CARRIED", MOST_CARRIED)
-        {
+        let longest = (launch.points() / (6 * THREADS_TO_FILL)).min(32).max(length.div_ceil(65_535));
+        if longest < 8 || launch.kernel.count(|op| matches!(op, Op::Previous(_))) > MOST_CARRIED {
             return Self::Shared { axis };
         }
         Self::March { axis, segment: length.div_ceil(length.div_ceil(longest)) }
@@ -52,18 +55,18 @@ impl Pattern {
         if let Self::March { segment, .. } = self { segment } else { 0 }
     }
 
-    /// Blocks along the two axes of the launch grid. The second counts planes, or pieces of the sweep axis.
-    pub fn grid(self, launch: &Launch) -> [usize; 2] {
+    /// Blocks along the axes of the launch grid. The second counts planes or pieces of the sweep axis, the third parts.
+    pub fn grid(self, launch: &Launch) -> [usize; 3] {
         let ([nx, ny, nz], lag) = (launch.region.extent, launch.kernel.lag());
         let across = |axis: usize| nx * launch.region.extent[3 - axis];
         match self {
-            Self::Map => [(nx * ny).div_ceil(THREADS), nz],
-            Self::Lanes => [((nx + lag) * ny - lag).div_ceil((WARP - lag) * (THREADS / WARP)), nz],
+            Self::Map { parts } => [(nx * ny).div_ceil(THREADS), nz, parts],
+            Self::Lanes => [((nx + lag) * ny - lag).div_ceil((WARP - lag) * (THREADS / WARP)), nz, 1],
             Self::March { axis, segment } => {
-                [across(axis).div_ceil(THREADS), launch.region.extent[axis].div_ceil(segment)]
+                [across(axis).div_ceil(THREADS), launch.region.extent[axis].div_ceil(segment), 1]
             }
             Self::Shared { axis } => {
-                [across(axis).div_ceil(SHARED_ACROSS), launch.region.extent[axis].div_ceil(SHARED_ALONG - lag)]
+                [across(axis).div_ceil(SHARED_ACROSS), launch.region.extent[axis].div_ceil(SHARED_ALONG - lag), 1]
             }
         }
     }
@@ -73,7 +76,7 @@ impl Pattern {
     pub fn locate(self, lag: usize) -> String {
         let names = |axis: usize| if axis == 1 { ("j", "ny", "k", "nz") } else { ("k", "nz", "j", "ny") };
         match self {
-            Self::Map => format!(
+            Self::Map { .. } => format!(
                 "const unsigned place = blockIdx.x * {THREADS}u + threadIdx.x;\n\
                  if (place >= nx * ny) return;\n\
                  const unsigned i = place % nx, j = place / nx, k = blockIdx.y;\n\
@@ -114,7 +117,7 @@ impl Pattern {
     /// Source that sets `result` to the previous point's `value`, for the `nth` such value of a kernel.
     pub fn previous(self, nth: usize, result: &str, value: &str) -> String {
         match self {
-            Self::Map => unreachable!("only sweeps hand values on"),
+            Self::Map { .. } => unreachable!("only sweeps hand values on"),
             Self::Lanes => format!("const double {result} = LANE_BELOW({value});"),
             Self::March { .. } => format!("const double {result} = carried{nth}; carried{nth} = {value};"),
             // With two buffers in turn, one barrier for each value is enough.

@@ -1,6 +1,9 @@
 // What NVIDIA's GPUs supply to the traced kernels.
 #define LANE_BELOW(x) __shfl_up_sync(0xffffffffu, x, 1)
 #define BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
+#define PREFETCH(x) asm volatile("prefetch.global.L2 [%0];" :: "l"(&(x)))
+// Past the first-level cache, which the stencils need.
+#define LOAD_ONCE(x) __ldcg(&(x))
 
 // Estimates good to about 20 bits.
 __device__ __forceinline__ double reciprocal_estimate(double x) {

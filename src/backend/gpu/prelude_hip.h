@@ -2,6 +2,8 @@
 #define LANE_BELOW(x) __shfl_up(x, 1, 32)
 // HIP's second bound counts wavefronts per execution unit, not blocks; the compiler's own choice avoids scratch.
 #define BOUNDS(threads, blocks) __launch_bounds__(threads)
+#define PREFETCH(x)
+#define LOAD_ONCE(x) (x)
 
 // Estimates good to about 23 bits.
 __device__ __forceinline__ double reciprocal_estimate(double x) { return __builtin_amdgcn_rcp(x); }

@@ -1,13 +1,20 @@
 //! Writes a kernel as CUDA or HIP source. Only numbers and names from this crate enter it, never a user's text.
 
 use std::fmt::Write;
+use std::ops::RangeFrom;
 
-use fluxwall_kernels::trace::{Access, Id, Op};
+use fluxwall_kernels::trace::{Access, Id, Kernel, Op};
 use fluxwall_kernels::{Binary, Test, Unary};
 
 use super::Vendor;
 use super::pattern::{Pattern, THREADS};
 use crate::backend::Launch;
+
+/// From this many points on, arrays outgrow the cache, and strides are constants of the code. Smaller launches share
+/// one kernel among all grids.
+const LARGE: usize = 1 << 20;
+/// A kernel with more arithmetic than this needs all 255 registers.
+const HEAVY: usize = 1800;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SourceOptions {
@@ -33,57 +40,89 @@ fn shape(launch: &Launch, slot: usize) -> usize {
     launch.bindings.iter().position(same).expect("a slot has its own layout")
 }
 
+#[derive(Clone, Copy)]
 struct Writer<'a> {
     launch: &'a Launch,
+    /// The launch's kernel, or a part of it.
+    kernel: &'a Kernel,
     pattern: Pattern,
-    written: Vec<bool>,
-    carried: usize,
+    written: &'a [bool],
 }
 
 pub fn source(launch: &Launch, options: SourceOptions) -> String {
-    let kernel = &launch.kernel;
-    let mut writer =
-        Writer { launch, pattern: Pattern::of(launch), written: kernel.slots_where(Op::writes), carried: 0 };
-    let body: String = kernel
-        .ops
-        .iter()
-        .enumerate()
-        .filter_map(|(id, &op)| writer.statement(id, op))
-        .map(|line| line + "\n")
-        .collect();
-    let mut text = format!(
-        "#define STRICT {}\n#define CHECKED {}\n{}\n{}\n{}",
-        u8::from(options.strict),
-        u8::from(options.checked),
+    let written = &launch.kernel.slots_where(Op::writes);
+    let writer = Writer { launch, kernel: &launch.kernel, pattern: Pattern::of(launch), written };
+    let body = match writer.pattern {
+        Pattern::March { axis, .. } => writer.march(axis),
+        Pattern::Map { parts: parts @ 2.. } => {
+            let part =
+                |(index, kernel)| format!("if (blockIdx.z == {index}u) {{\n{}}}\n", Writer { kernel, ..writer }.body());
+            launch.kernel.parts(parts).iter().enumerate().map(part).collect()
+        }
+        _ => writer.prefetches(2) + &writer.body(),
+    };
+    let (strict, checked) = (u8::from(options.strict), u8::from(options.checked));
+    format!(
+        "#define STRICT {strict}\n#define CHECKED {checked}\n{}\n{}\n{}{body}}}\n",
         options.vendor.prelude(),
         include_str!("prelude.h"),
         writer.head()
-    );
-    let Pattern::March { axis, .. } = writer.pattern else { return text + &body + "}\n" };
-    (0..writer.carried).for_each(|nth| _ = writeln!(text, "double carried{nth} = 1.0;"));
-    _ = write!(
-        text,
-        "#pragma unroll 1\nfor (unsigned step = 0; step < steps; ++step) {{\nconst bool writes = step >= {}u;\n{body}",
-        kernel.lag()
-    );
-    for slot in (0..kernel.slots.len()).filter(|&slot| kernel.slots[slot].follows[axis]) {
-        _ = writeln!(text, "{} += {};", writer.pointer(slot), writer.stride(slot, axis));
-    }
-    text + "}\n}\n"
+    )
 }
 
 impl Writer<'_> {
+    fn body(&self) -> String {
+        let mut carried = 0..;
+        let statements =
+            self.kernel.ops.iter().enumerate().filter_map(|(id, &op)| self.statement(id, op, &mut carried));
+        statements.map(|line| line + "\n").collect()
+    }
+
+    fn march(&self, axis: usize) -> String {
+        let carried = 0..self.kernel.count(|op| matches!(op, Op::Previous(_)));
+        let declarations: String = carried.map(|nth| format!("double carried{nth} = 1.0;\n")).collect();
+        let moving = (0..self.kernel.slots.len()).filter(|&slot| self.kernel.slots[slot].follows[axis]);
+        let advance: String =
+            moving.map(|slot| format!("{} += {};\n", self.pointer(slot), self.stride(slot, axis))).collect();
+        format!(
+            "{declarations}#pragma unroll 1\nfor (unsigned step = 0; step < steps; ++step) {{\n\
+             const bool writes = step >= {}u;\n{}{}{advance}}}\n",
+            self.kernel.lag(),
+            self.prefetches(axis),
+            self.body()
+        )
+    }
+
+    /// A sweep has too few threads in flight to hide the latency of main memory once for each variable. So a point
+    /// begins by asking for all the lines that it will be the first to read.
+    fn prefetches(&self, axis: usize) -> String {
+        let read = self.kernel.slots_where(Op::reads);
+        let is_wanted = |access: &Access| read[access.slot] && self.kernel.sweep_axis.is_some() && self.is_large();
+        let lines = self.launch.leading_accesses(axis).into_iter().filter(is_wanted);
+        lines.map(|access| format!("PREFETCH({});\n", self.element(access, ""))).collect()
+    }
+
+    fn is_large(&self) -> bool {
+        self.launch.points() >= LARGE
+    }
+
     fn pointer(&self, slot: usize) -> String {
-        format!("{}{slot}", self.launch.kernel.slots[slot].name)
+        format!("{}{slot}", self.kernel.slots[slot].name)
+    }
+
+    /// An argument, or its value if the launch is large enough to be worth compiling for its own sizes.
+    fn size(&self, name: &str, slot: usize, value: usize) -> String {
+        if self.is_large() { format!("{value}ll") } else { format!("{name}{}", shape(self.launch, slot)) }
     }
 
     fn stride(&self, slot: usize, axis: usize) -> String {
-        if axis == 0 { "1".to_owned() } else { format!("{}{}", ["", "row", "plane"][axis], shape(self.launch, slot)) }
+        let stride = self.launch.bindings[slot].strides()[axis];
+        if axis == 0 { "1".to_owned() } else { self.size(["", "row", "plane"][axis], slot, stride) }
     }
 
     /// The signature, and source that moves each pointer to the thread's point.
     fn head(&self) -> String {
-        let kernel = &self.launch.kernel;
+        let kernel = self.kernel;
         let slots = 0..kernel.slots.len();
         let mut parameters: Vec<String> = vec!["double* fault".to_owned()];
         let qualifier = |slot: usize| if self.written[slot] { "" } else { "const " };
@@ -120,16 +159,14 @@ impl Writer<'_> {
     fn resident_blocks(&self) -> usize {
         let is_list = self.launch.kernel.slots.iter().all(|slot| !slot.follows[1]);
         match self.pattern {
-            Pattern::Map if is_list => 1,
-            Pattern::Map => super::tune("FW_MAP_BLOCKS", 3),
-            Pattern::Lanes => super::tune("FW_LANES_BLOCKS", 3),
-            Pattern::March { .. } => super::tune("FW_MARCH_BLOCKS", 3),
-            Pattern::Shared { .. } => super::tune("FW_SHARED_BLOCKS", 3),
+            Pattern::Map { .. } if is_list => 1,
+            _ if self.kernel.count(Op::is_arithmetic) > HEAVY => 2,
+            _ => 3,
         }
     }
 
     fn value(&self, id: Id) -> String {
-        match self.launch.kernel.ops[id] {
+        match self.kernel.ops[id] {
             Op::Const(bits) if f64::from_bits(bits).is_finite() => format!("({:?})", f64::from_bits(bits)),
             Op::Const(bits) => format!("FROM_BITS({bits:#x}ull)"),
             _ => format!("v{id}"),
@@ -141,8 +178,8 @@ impl Writer<'_> {
     }
 
     fn element(&self, access: Access, extra: &str) -> String {
-        let packed = self.launch.bindings[access.slot].buffer.layout.pitch() == 1;
-        let pitch = if packed { "1".to_owned() } else { format!("pitch{}", shape(self.launch, access.slot)) };
+        let pitch = self.launch.bindings[access.slot].buffer.layout.pitch();
+        let pitch = if pitch == 1 { "1".to_owned() } else { self.size("pitch", access.slot, pitch) };
         let mut index = format!("{} * {pitch}", access.component);
         for axis in
             (0..3).filter(|&axis| self.launch.kernel.slots[access.slot].follows[axis] && access.offset[axis] != 0)
@@ -164,6 +201,7 @@ impl Writer<'_> {
     fn expression(&self, op: Op) -> String {
         let value = |id: Id| self.value(id);
         match op {
+            Op::Load(access) if self.written[access.slot] => format!("LOAD_ONCE({})", self.element(access, "")),
             Op::Load(access) => self.element(access, ""),
             Op::Gather(access, index) => self.element(access, &format!(" + max({}, 0ll)", self.offset(access, index))),
             Op::Unary(op, a) => match (op, value(a)) {
@@ -173,7 +211,7 @@ impl Writer<'_> {
                 (Unary::ToExponent, a) => format!("FROM_BITS(BITS({a}) << 52)"),
                 (Unary::FromExponent, a) => format!("FROM_BITS(BITS({a}) >> 52)"),
             },
-            Op::Binary(Binary::Div, a, b) if self.launch.kernel.ops[a] == Op::Const(1f64.to_bits()) => {
+            Op::Binary(Binary::Div, a, b) if self.kernel.ops[a] == Op::Const(1f64.to_bits()) => {
                 format!("reciprocal({})", value(b))
             }
             Op::Binary(op, a, b) => match (op, value(a), value(b)) {
@@ -197,13 +235,10 @@ impl Writer<'_> {
         }
     }
 
-    fn statement(&mut self, id: Id, op: Op) -> Option<String> {
+    fn statement(&self, id: Id, op: Op, carried: &mut RangeFrom<usize>) -> Option<String> {
         Some(match op {
             Op::Const(_) => return None,
-            Op::Previous(a) => {
-                self.carried += 1;
-                self.pattern.previous(self.carried - 1, &self.value(id), &self.value(a))
-            }
+            Op::Previous(a) => self.pattern.previous(carried.next()?, &self.value(id), &self.value(a)),
             Op::Store(access, a) => format!("if (writes) {} = {};", self.element(access, ""), self.value(a)),
             Op::Scatter { access, index, value } => format!(
                 "{{ const i64 at = {}; if (writes && at >= 0) {} = {}; }}",

@@ -79,10 +79,14 @@ impl WallKernels {
         self.flux_wall().map(FluxWall::setup)
     }
 
-    /// What precedes the stage's halo fill: the ghosts, which the halo may repeat, and the surface's exchange.
-    pub fn before_halo(&self, stage: Stage) -> impl Iterator<Item = Launch> {
-        let launches = |wall: &FluxWall| [wall.fill_ghosts(stage)].into_iter().chain(wall.exchange(stage, &self.tally));
-        self.flux_wall().map(launches).into_iter().flatten()
+    /// What must precede the stage's halo fill.
+    pub fn before_halo(&self, stage: Stage) -> Option<Launch> {
+        self.flux_wall().map(|wall| wall.fill_ghosts(stage))
+    }
+
+    /// The surface's exchange comes late, so that a GPU solves for it beside the other sweeps.
+    pub fn before_last_sweep(&self, stage: Stage) -> impl Iterator<Item = Launch> {
+        self.flux_wall().map(|wall| wall.exchange(stage, &self.tally)).into_iter().flatten()
     }
 
     pub fn faces_per_body(&self, case: &Case) -> Vec<usize> {

@@ -6,7 +6,7 @@ use fluxwall_kernels::trace::{Field, Value};
 
 use super::records::WallFace;
 use crate::Result;
-use crate::backend::{Binder, Buffer, Device, Launch, Layout};
+use crate::backend::{Binder, Buffer, Device, Launch, Layout, Purpose};
 use crate::case::Case;
 use crate::geometry::Vector;
 use crate::parallel::{Adder, Ranks, ordered_sums};
@@ -51,7 +51,7 @@ impl Tally {
         let stages = device.allocate("stage_tallies", Layout::list(faces, count * case.scheme.stages.len()))?;
         Ok(Self {
             stages,
-            step: device.allocate("tallies", Layout::list(faces, count))?,
+            step: device.allocate_for(Purpose::Report, "tallies", Layout::list(faces, count))?,
             masses,
             dims,
             values: vec![0.0; Layout::list(faces, count).pitch() * count],

@@ -4,24 +4,50 @@
 
 /// One candidate polynomial for the middle cell.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Stencil<T> {
+pub struct Stencil {
     /// Where its differences start among those of the whole stencil.
     pub first: usize,
     /// Per face (lower, upper): the weights of its differences in `face value − cell average`.
-    pub candidate: [Vec<T>; 2],
+    pub candidate: [Vec<f64>; 2],
     /// Per face: its ideal weight.
-    pub ideal: [T; 2],
+    pub ideal: [f64; 2],
     /// β = Σ_m row_m[0]·(Δ_m + Σ_{n≥1} row_m[n]·Δ_{m+n})². As a sum of squares it cannot round below zero.
+    pub smoothness: Vec<Vec<f64>>,
+}
+
+/// A [`Stencil`] as kernels use it, with all work that does not depend on the flow done.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Weighted<T> {
+    pub first: usize,
+    /// The candidate times the ideal weight d.
+    pub change: [Vec<T>; 2],
+    pub ideal: [T; 2],
+    /// Per face: `1/d + 1` and `1/d − 2`.
+    pub map_terms: [[T; 2]; 2],
     pub smoothness: Vec<Vec<T>>,
 }
 
-impl<T: Copy> Stencil<T> {
+impl Weighted<f64> {
+    pub fn all(stencils: &[Stencil]) -> Vec<Self> {
+        let weighted = |Stencil { first, candidate, ideal, smoothness }: &Stencil| Self {
+            first: *first,
+            change: [0, 1].map(|face| candidate[face].iter().map(|weight| weight * ideal[face]).collect()),
+            ideal: *ideal,
+            map_terms: ideal.map(|d| if d == 0.0 { [0.0; 2] } else { [1.0 / d + 1.0, 1.0 / d - 2.0] }),
+            smoothness: smoothness.clone(),
+        };
+        stencils.iter().map(weighted).collect()
+    }
+}
+
+impl<T: Copy> Weighted<T> {
     /// Converts the coefficients one by one, in a fixed order.
-    pub fn map<U>(&self, mut f: impl FnMut(T) -> U) -> Stencil<U> {
+    pub fn map<U>(&self, mut f: impl FnMut(T) -> U) -> Weighted<U> {
         let mut each = |values: &Vec<T>| values.iter().map(|&value| f(value)).collect::<Vec<U>>();
-        let candidate = self.candidate.each_ref().map(&mut each);
+        let change = self.change.each_ref().map(&mut each);
         let smoothness = self.smoothness.iter().map(each).collect();
-        Stencil { first: self.first, candidate, smoothness, ideal: self.ideal.map(f) }
+        let map_terms = self.map_terms.map(|terms| terms.map(&mut f));
+        Weighted { first: self.first, change, smoothness, map_terms, ideal: self.ideal.map(f) }
     }
 }
 
@@ -99,7 +125,7 @@ fn smoothness(widths: &[f64], own: usize) -> Vec<Vec<f64>> {
 }
 
 /// The stencil of `cells` cells that starts `first` cells into `widths`, without its ideal weights.
-fn stencil(widths: &[f64], smoothness_widths: &[f64], first: usize, cells: usize) -> Stencil<f64> {
+fn stencil(widths: &[f64], smoothness_widths: &[f64], first: usize, cells: usize) -> Stencil {
     let (span, own) = (first..first + cells, widths.len() / 2 - first);
     Stencil {
         first,
@@ -124,7 +150,7 @@ fn left_ideal_weights(widths: &[f64], upper: bool) -> Vec<f64> {
 }
 
 /// The r + 1 stencils of the middle one of 2r + 1 cells, from left to right.
-pub fn stencils(widths: &[f64], smoothness_widths: &[f64]) -> Vec<Stencil<f64>> {
+pub fn stencils(widths: &[f64], smoothness_widths: &[f64]) -> Vec<Stencil> {
     let r = widths.len() / 2;
     let mirrored: Vec<f64> = widths.iter().rev().copied().collect();
     let ideal = [false, true].map(|upper| {
@@ -140,7 +166,7 @@ pub fn stencils(widths: &[f64], smoothness_widths: &[f64]) -> Vec<Stencil<f64>> 
 }
 
 /// The five stencils of seventh-order TENO (Fu, Hu & Adams 2016), on a uniform grid.
-pub fn teno7_stencils() -> Vec<Stencil<f64>> {
+pub fn teno7_stencils() -> Vec<Stencil> {
     let widths = [1.0; 7];
     let shapes = [(0, 4), (1, 3), (2, 3), (3, 3), (3, 4)];
     let upper = [1.0, 3.0, 18.0, 9.0, 4.0].map(|weight| weight / 35.0);
@@ -178,7 +204,7 @@ mod tests {
             let averages: Vec<f64> = faces.windows(2).map(|x| (x[1].powi(5) - x[0].powi(5)) / (5.0 * (x[1] - x[0]))).collect();
             let differences: Vec<f64> = averages.windows(2).map(|v| v[1] - v[0]).collect();
             for face in 0..2 {
-                let change = |s: &Stencil<f64>| s.ideal[face] * dot(&differences[s.first..], &s.candidate[face]);
+                let change = |s: &Stencil| s.ideal[face] * dot(&differences[s.first..], &s.candidate[face]);
                 let value = averages[2] + stencils(&widths, &widths).iter().map(change).sum::<f64>();
                 prop_assert!((value - faces[2 + face].powi(4)).abs() < 1e-10);
             }

@@ -4,7 +4,7 @@
 
 pub mod coefficients;
 
-use coefficients::Stencil;
+use coefficients::Weighted;
 
 use crate::Real;
 use crate::math::{dot, normaliser, power, products_of_others, scaled, sum, zip_with};
@@ -34,18 +34,18 @@ pub struct Weno {
 
 impl Weno {
     /// The values at the lower and upper face of the middle one of `order` cell averages.
-    pub fn faces<R: Real>(&self, averages: &[R], stencils: &[Stencil<R>]) -> [R; 2] {
+    pub fn faces<R: Real>(&self, averages: &[R], stencils: &[Weighted<R>]) -> [R; 2] {
         let differences = zip_with(&averages[1..], averages, |high, low| high - low);
         let betas: Vec<R> = stencils.iter().map(|stencil| self.smoothness(stencil, &differences)).collect();
         let factors = self.factors(&betas);
         let [lower, upper] = [0, 1].map(|face| {
             let ideal: Vec<R> = stencils.iter().map(|stencil| stencil.ideal[face]).collect();
-            let weights = match self.weights {
-                Weights::Mapped => mapped(&factors, &ideal),
-                _ => zip_with(&factors, &ideal, |factor, ideal| factor * ideal),
+            let factors = match self.weights {
+                Weights::Mapped => mapped(&factors, dot(&factors, &ideal), stencils.iter().map(|s| s.map_terms[face])),
+                _ => factors.clone(),
             };
-            let changes: Vec<R> = stencils.iter().map(|s| dot(&differences[s.first..], &s.candidate[face])).collect();
-            averages[self.order / 2] + dot(&weights, &changes) / sum(&weights)
+            let changes: Vec<R> = stencils.iter().map(|s| dot(&differences[s.first..], &s.change[face])).collect();
+            averages[self.order / 2] + dot(&factors, &changes) / dot(&factors, &ideal)
         });
         if !self.monotone {
             return [lower, upper];
@@ -54,7 +54,7 @@ impl Weno {
         [monotone_bound(&mirrored, lower), monotone_bound(averages, upper)]
     }
 
-    fn smoothness<R: Real>(&self, stencil: &Stencil<R>, differences: &[R]) -> R {
+    fn smoothness<R: Real>(&self, stencil: &Weighted<R>, differences: &[R]) -> R {
         stencil.smoothness.iter().enumerate().fold(R::from(self.epsilon), |beta, (m, row)| {
             let own = &differences[stencil.first + m..];
             let combined = own[1..].iter().zip(&row[1..]).fold(own[0], |sum, (&d, &c)| sum + d * c);
@@ -90,17 +90,14 @@ impl Weno {
     }
 }
 
-/// Henrick's map `ω(d + d² − 3dω + ω²)/(d² + ω(1 − 2d))` of `ω = d·q/S`, `S = Σ d·q`, up to a common factor.
-fn mapped<R: Real>(factors: &[R], ideal: &[R]) -> Vec<R> {
-    let plain = zip_with(factors, ideal, |q, d| q * d);
-    let total = sum(&plain);
-    let denominators = zip_with(factors, ideal, |q, d| total * d + (q - q * d * 2.0));
-    let others = products_of_others(&denominators);
-    let weight = |s: usize| {
-        let (q, d) = (factors[s], ideal[s]);
-        plain[s] * ((total * total) * (d + 1.0) + plain[s] * (q - total * 3.0)) * others[s]
-    };
-    (0..ideal.len()).map(weight).collect()
+/// The factors after Henrick's map `ω(d + d² − 3dω + ω²)/(d² + ω(1 − 2d))` of `ω = d·q/S`, `S = Σ d·q`.
+///
+/// With the terms `k = 1/d + 1` and `c = 1/d − 2`, each q becomes `q(q² + S(kS − 3q))/(S + cq)`.
+fn mapped<R: Real>(factors: &[R], total: R, terms: impl Iterator<Item = [R; 2]>) -> Vec<R> {
+    let quotient =
+        |(&q, [k, c]): (&R, [R; 2])| (total.mul_add(k.mul_add(total, q * -3.0), q * q) * q, c.mul_add(q, total));
+    let (numerators, denominators): (Vec<R>, Vec<R>) = factors.iter().zip(terms).map(quotient).unzip();
+    zip_with(&numerators, &products_of_others(&denominators), |numerator, others| numerator * others)
 }
 
 /// The argument nearer zero if both have one sign, otherwise zero.
@@ -154,7 +151,7 @@ mod tests {
             let (scale, epsilon) = (10f64.powi(scale), 10f64.powi(epsilon));
             let v: Vec<f64> = (0..5).map(|i| if i < flat { 0.0 } else { v[i] * scale }).collect();
             let weno = Weno { order: 5, weights: Weights::Mapped, epsilon, monotone: false };
-            let upper = weno.faces(&v, &coefficients::stencils(&[1.0; 5], &[1.0; 5]))[1];
+            let upper = weno.faces(&v, &Weighted::all(&coefficients::stencils(&[1.0; 5], &[1.0; 5])))[1];
             prop_assert!((upper - textbook_mapped(&v, epsilon)).abs() < 1e-13 * scale);
         }
     }

@@ -1,7 +1,5 @@
 //! Turns each operation into instructions, inside loops over a patch's rows and their vectors.
 
-use std::collections::BTreeMap;
-
 use fluxwall_kernels::trace::{Access, Id, Kernel, Op};
 use fluxwall_kernels::{Binary, Test, Unary};
 use iced_x86::code_asm::{self as asm, CodeAssembler, CodeLabel};
@@ -115,7 +113,9 @@ pub(super) fn lower(
         minima: 0,
     };
     lowering.enter(if strict { DEFAULT_MODE } else { DEFAULT_MODE | FLUSH_SUBNORMALS });
-    lowering.rows(row_axis(launch));
+    let (axis, mut ahead) = (row_axis(launch), launch.leading_accesses(row_axis(launch)));
+    ahead.iter_mut().for_each(|access| access.offset[axis] += 1);
+    lowering.rows(axis, ahead);
     lowering.leave();
     let Encoder { mut code, constants, frame, .. } = lowering.encoder;
     (fits(code.assemble_options(0, BlockEncoderOptions::NONE)).inner.code_buffer, constants, frame)
@@ -158,11 +158,11 @@ impl Lowering<'_> {
         fits(self.code().ret());
     }
 
-    fn rows(&mut self, axis: usize) {
+    fn rows(&mut self, axis: usize, ahead: Vec<Access>) {
         let row = self.here();
         fits(self.code().xor(asm::ecx, asm::ecx));
         let vector = self.here();
-        self.body(axis);
+        self.body(ahead);
         let (step, row_bytes) = (self.encoder.lanes() as i32 * 8, self.encoder.word(frame::ROW_BYTES));
         fits(self.code().add(asm::rcx, step));
         fits(self.code().cmp(asm::rcx, row_bytes));
@@ -184,14 +184,14 @@ impl Lowering<'_> {
         fits(self.code().jnz(row));
     }
 
-    fn body(&mut self, row_axis: usize) {
+    /// Rows are too short for the hardware to find the next one in time, so the code fetches `ahead`.
+    fn body(&mut self, mut ahead: Vec<Access>) {
         self.encoder.load(0, Place::FrameRow(frame::WRITING));
         if self.encoder.wide {
             self.encoder.push(Instruction::with2(Code::EVEX_Vpmovq2m_kr_zmm, WRITING, Register::ZMM0));
         } else {
             fits(self.code().vmovmskpd(asm::r11d, asm::ymm0));
         }
-        let mut ahead = self.lines_ahead(row_axis);
         let spacing = (self.kernel.ops.len() / ahead.len().max(1)).max(1);
         for (id, &op) in self.kernel.ops.iter().enumerate() {
             if let Some(access) = ahead.pop_if(|_| id % spacing == 0) {
@@ -202,28 +202,6 @@ impl Lowering<'_> {
             self.operation(id, op);
             self.registers.end(&mut self.encoder);
         }
-    }
-
-    /// What the next row will be the first to touch. Rows are too short for the hardware to find them in time.
-    fn lines_ahead(&self, row_axis: usize) -> Vec<Access> {
-        if std::env::var("FW_NOPREFETCH").is_ok() {
-            return Vec::new();
-        }
-        let mut furthest = BTreeMap::new();
-        for access in self.kernel.ops.iter().filter_map(|op| op.reads().or(op.writes())) {
-            let strides = self.encoder.bindings[access.slot].strides();
-            if strides[0] != 0 && strides[row_axis] != 0 {
-                let reach =
-                    furthest.entry((access.slot, access.component, access.offset[3 - row_axis])).or_insert(i32::MIN);
-                *reach = access.offset[row_axis].max(*reach);
-            }
-        }
-        let next_row = |((slot, component, across), reach): ((usize, usize, i32), i32)| {
-            let mut offset = [0, across, across];
-            offset[row_axis] = reach + 1;
-            Access { slot, component, offset }
-        };
-        furthest.into_iter().map(next_row).collect()
     }
 
     fn operation(&mut self, id: Id, op: Op) {

@@ -24,8 +24,7 @@ pub(super) struct MachineCode {
 
 pub(super) fn compile(launch: &Launch, wide: bool, strict: bool) -> Result<MachineCode> {
     let mut kernel = (*launch.kernel).clone();
-    let tune = std::env::var("FW_WINDOW").ok().and_then(|w| w.parse().ok());
-    schedule::interleave(&mut kernel, tune.unwrap_or(if wide { 96 } else { 32 }));
+    schedule::interleave(&mut kernel);
     let frame = Frame::new(kernel.count(|op| matches!(op, Op::Previous(_))));
     let (bytes, constants, frame) = lower::lower(&kernel, launch, frame, wide, strict);
     let executable = MmapMut::map_anon(bytes.len()).and_then(|mut pages| {
