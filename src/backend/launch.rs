@@ -202,7 +202,7 @@ impl Launch {
             let fits_kind = match op {
                 Op::Gather(..) | Op::Scatter { .. } => binding.indexed,
                 Op::Store(..) => (0..3).all(|axis| binding.strides()[axis] != 0 || self.region.extent[axis] <= 1),
-                Op::ReduceMin(..) => binding.strides() == [0; 3],
+                Op::Reduce(..) => binding.strides() == [0; 3],
                 _ => !binding.indexed,
             };
             assert!(

@@ -1,7 +1,11 @@
 //! The initial state: patches applied in order at cell centres.
 
-use fluxwall_kernels::flow::{Medium, Model, Primitive};
+use std::sync::Arc;
 
+use fluxwall_kernels::flow::{Medium, Model, Primitive};
+use fluxwall_kernels::gas::Gas;
+
+use super::composition;
 use super::dictionary::Dictionary;
 use super::formula::Formula;
 use super::patches::Outline;
@@ -19,6 +23,8 @@ struct Patch {
     values: Primitive<f64>,
     /// Each with its variable's place in [`Primitive::flat`].
     formulas: Vec<(usize, Formula)>,
+    /// If the patch gives a temperature in place of the density, that temperature, or zero for a formula.
+    temperature: Option<f64>,
     profile: Option<Profile>,
     /// The earlier patches that it may overwrite, counted from 1.
     overwrites: Vec<usize>,
@@ -31,7 +37,7 @@ struct Patch {
 pub struct InitialState {
     patches: Vec<Patch>,
     centres: [Vec<f64>; 3],
-    has_species: bool,
+    gas: Option<Arc<Gas>>,
     /// The x velocity is multiplied by the tanh of this times y.
     shear_layer: Option<f64>,
     pub smoothing_sweeps: usize,
@@ -72,23 +78,43 @@ fn formula(d: &Dictionary, key: &dyn Fn(&str) -> String, text: &str) -> std::res
     })
 }
 
+/// The values of a patch's variables, in which formulas count as zero, and those formulas with their places.
+fn values(d: &Dictionary, key: &dyn Fn(&str) -> String, names: &[String], grid: &Grid) -> (Vec<f64>, Vec<(usize, Formula)>) {
+    let mut formulas = Vec::new();
+    let value = |(place, name): (usize, &String)| {
+        let value = d.needed(&key(name));
+        match value.as_str().map(|text| formula(d, key, text)) {
+            Some(Ok(formula)) => formulas.push((place, formula.tabulated(grid.axes.each_ref().map(|axis| &axis.patch_centres[..])))),
+            Some(Err(message)) => d.problem(&key(name), message),
+            None => {}
+        }
+        value.as_f64().unwrap_or(0.0)
+    };
+    (names.iter().enumerate().map(value).collect(), formulas)
+}
+
+fn density(gas: &Gas, state: &Primitive<f64>, temperature: f64) -> f64 {
+    state.pressure / (gas.gas_constant(&state.fractions) * temperature)
+}
+
 impl Patch {
     fn read(d: &Dictionary, index: usize, grid: &Grid, model: &Model) -> Result<Self> {
         let key = &|name: &str| format!("patch_icpp({index})%{name}");
-        let outline = Outline::read(d, key, grid.dims);
-        let mut formulas = Vec::new();
-        let value = |(place, name): (usize, &String)| {
-            let value = d.needed(&key(name));
-            match value.as_str().map(|text| formula(d, key, text)) {
-                Some(Ok(formula)) => {
-                    formulas.push((place, formula.tabulated(grid.axes.each_ref().map(|axis| &axis.patch_centres[..]))))
-                }
-                Some(Err(message)) => d.problem(&key(name), message),
-                None => {}
-            }
-            value.as_f64().unwrap_or(0.0)
-        };
-        let values = model.primitive_from(&variable_names(model).iter().enumerate().map(value).collect::<Vec<f64>>());
+        let (outline, mut names) = (Outline::read(d, key, grid.dims), variable_names(model));
+        for name in ["temperature", "mass_fractions", "mole_fractions"].map(key) {
+            d.require(model.gas().is_some() || !d.is_given(&name), &name, "needs `chemistry`");
+        }
+        let gas_by_temperature = model.gas().filter(|_| d.is_given(&key("temperature")));
+        if gas_by_temperature.is_some() {
+            d.require(!d.is_given(&key("alpha_rho(1)")), &key("temperature"), "give this or `alpha_rho(1)`, not both");
+            names[0] = "temperature".to_owned();
+        }
+        let (flat, formulas) = values(d, key, &names, grid);
+        let mut values = model.primitive_from(&flat);
+        values.fractions = model.gas().and_then(|gas| composition::read(d, key, gas)).unwrap_or(values.fractions);
+        if let Some(gas) = gas_by_temperature {
+            values.densities[0] = if formulas.is_empty() { density(gas, &values, flat[0]) } else { 0.0 };
+        }
         d.refuse_beyond(&key("alpha_rho"), model.density_count(), "fluids; see `num_fluids`");
         d.refuse_beyond(&key("Y"), model.gas().map_or(0, |gas| gas.species.len()), "species");
         let has_species = model.gas().is_none()
@@ -110,6 +136,7 @@ impl Patch {
             overwrites: (0..index).filter(may_overwrite).collect(),
             blends_into: blends_into.filter(|_| outline.is_smoothable()),
             sharpness: smoothed.then(|| d.real(&key("smooth_coeff")) / outline.blend_width(grid)),
+            temperature: gas_by_temperature.map(|_| flat[0]),
             outline,
             values,
             formulas,
@@ -129,7 +156,7 @@ impl InitialState {
         Ok(Self {
             patches: indices.map(|index| Patch::read(d, index, grid, model)).collect::<Result<_>>()?,
             centres: grid.axes.each_ref().map(|axis| axis.patch_centres.clone()),
-            has_species: model.gas().is_some(),
+            gas: if let Medium::Gas { gas, .. } = &model.medium { Some(gas.clone()) } else { None },
             shear_layer: d.flag("mixlayer_vel_profile").then(|| d.real("mixlayer_vel_coef")),
             smoothing_sweeps: if d.flag("elliptic_smoothing") { d.count("elliptic_smoothing_iters") } else { 0 },
         })
@@ -156,6 +183,9 @@ impl InitialState {
             let weight = patch.sharpness.map_or(1.0, |sharpness| 0.5 - 0.5 * (sharpness * distance).tanh());
             self.blend(patch, weight, point, state);
             patch.formulas.iter().for_each(|(place, formula)| *variable_mut(state, *place) = formula.at(cell, point));
+            if let (Some(gas), Some(given), [(first, _), ..]) = (&self.gas, patch.temperature, &patch.formulas[..]) {
+                state.densities[0] = density(gas, state, if *first == 0 { state.densities[0] } else { given });
+            }
             if let Some(profile) = &patch.profile {
                 profile.apply(
                     &Setting { cell, point, centre: patch.centre, own: &patch.values, first: &self.patches[0].values },
@@ -179,7 +209,7 @@ impl InitialState {
         mix_each(&mut state.velocity[1..], &patch.values.velocity[1..]);
         state.velocity[0] = mix(state.velocity[0], patch.values.velocity[0] * shear);
         state.pressure = mix(state.pressure, patch.values.pressure);
-        if !self.has_species {
+        if self.gas.is_none() {
             return mix_each(&mut state.fractions, &patch.values.fractions);
         }
         // Species blend with the other patch's own values, not with the cell's.

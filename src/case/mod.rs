@@ -1,6 +1,7 @@
 //! From MFC's flat dictionary to a checked, typed [`Case`]. MFC's key names and integer codes end here.
 
 mod bodies;
+mod composition;
 mod control;
 mod dictionary;
 mod domain;

@@ -173,6 +173,9 @@ parameters! {
         "patch_icpp(#)%vel(#)" Field, "" "Velocity.";
         "patch_icpp(#)%pres" Field, "" "Pressure.";
         "patch_icpp(#)%Y(#)" Field, "0" "Mass fraction of each species, in the mechanism's order.";
+        "patch_icpp(#)%mass_fractions" Text, "" "In place of `Y`, by name, as in `O2: 0.233, N2: 0.767`. They are scaled to sum to one.";
+        "patch_icpp(#)%mole_fractions" Text, "" "Likewise, by moles.";
+        "patch_icpp(#)%temperature" Field, "" "With chemistry, in place of `alpha_rho(1)`; in K.";
         "patch_icpp(#)%hcid" Integer(1, 999), "" "One of MFC's built-in profiles.";
         "patch_icpp(#)%a(#)" Real, "" "Parameters of that profile.";
         "patch_icpp(#)%epsilon" Real, "" "`eps` in formulas.";

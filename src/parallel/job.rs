@@ -9,6 +9,13 @@ use crate::{Error, Result};
 const SIZE_VARIABLES: [&str; 5] =
     ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "FLUX_JOB_SIZE"];
 
+/// Whether a launcher started this process. MPI on its own would take time to start, and swallow standard input.
+#[cfg(feature = "mpi")]
+fn was_launched() -> bool {
+    let others = ["PMIX_RANK", "PMI_RANK", "PALS_RANKID", "ALPS_APP_PE"];
+    SIZE_VARIABLES.iter().chain(&others).any(|name| std::env::var_os(name).is_some())
+}
+
 /// Refuses to be one of several copies that do not know of each other.
 fn require_all_ranks(ranks: &Ranks, wants_ranks: bool) -> Result<()> {
     let launched = SIZE_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse::<usize>().ok()).unwrap_or(1);
@@ -31,7 +38,7 @@ pub fn run_job(wants_ranks: bool, work: impl FnOnce(&Ranks) -> Result<u8>) -> u8
             .unwrap_or_else(|_| Err(Error::Run("a fault in fluxwall itself; please report it".to_owned())))
     };
     #[cfg(feature = "mpi")]
-    if wants_ranks {
+    if wants_ranks && was_launched() {
         return super::mpi::run_job(guarded);
     }
     let outcome = guarded(&Ranks::default()).inspect_err(|error| eprintln!("error: {error}"));

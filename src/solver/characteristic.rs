@@ -17,7 +17,7 @@ use crate::parallel::Block;
 
 pub(super) struct CharacteristicSide {
     pub axis: usize,
-    side: usize,
+    pub side: usize,
     kind: Characteristic,
     /// The flux through each replaced face, from the boundary inward.
     fluxes: Buffer,
@@ -34,11 +34,10 @@ fn flux_len(case: &Case) -> usize {
 }
 
 impl CharacteristicSide {
-    /// Those of the block's sides that are characteristic.
+    /// The domain's characteristic sides. A block has even those it does not touch, so that all ranks' sweeps are the
+    /// same code and round alike.
     pub fn all(case: &Case, block: &Block, device: &mut Device) -> Result<Vec<Self>> {
-        let sides = (0..case.grid.dims)
-            .flat_map(|axis| [(axis, 0), (axis, 1)])
-            .filter(|&(axis, side)| block.touches(axis, side));
+        let sides = (0..case.grid.dims).flat_map(|axis| [(axis, 0), (axis, 1)]);
         let build = |(axis, side): (usize, usize)| match case.sides[axis][side].condition {
             Condition::Characteristic(kind) => Some(Self::new(case, block, (axis, side), kind, device)),
             _ => None,

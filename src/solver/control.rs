@@ -1,9 +1,10 @@
 //! The few numbers that host and device exchange in each step. Kernels take the step and the time from here.
 
 use fluxwall_kernels::Real;
-use fluxwall_kernels::trace::{Field, Value};
+use fluxwall_kernels::trace::{Reduction, Value};
 
-use crate::backend::{Cell, Layout};
+use super::fields::Stage;
+use crate::backend::{Binder, Cell, Layout};
 use crate::case::Case;
 
 /// Results: the longest step at a CFL number of one, and the first failure.
@@ -15,11 +16,13 @@ pub(super) const ACCELERATION: usize = 3;
 pub(super) const WAVES: usize = ACCELERATION + 3;
 const STAGES: usize = WAVES + 16;
 
-/// Within a stage's part: the time for which its rates act, the next stage's blend, and its failures' first code.
+/// Within a stage's part: the time for which its rates act, the next stage's blend, its failures' first code,
+/// and (a result) their number.
 pub(super) const STAGE_DT: usize = 0;
 pub(super) const NEXT_BLEND: usize = 1;
 const FAILURE_BASE: usize = 2;
-const PER_STAGE: usize = 3;
+pub(super) const FAILURES: usize = 3;
+const PER_STAGE: usize = 4;
 
 pub(super) fn stage_start(stage: usize) -> usize {
     STAGES + stage * PER_STAGE
@@ -40,7 +43,7 @@ pub(super) fn fill(case: &Case, time: f64, dt: f64, values: &mut Vec<f64>) {
     values.resize(STAGES, 0.0);
     for (stage, share) in case.scheme.stages.iter().enumerate() {
         let first_code = stage * case.grid.region().count() * Fault::ALL.len();
-        values.extend([share * dt, case.scheme.stages.get(stage + 1).copied().unwrap_or(1.0), first_code as f64]);
+        values.extend([share * dt, case.scheme.stages.get(stage + 1).copied().unwrap_or(1.0), first_code as f64, 0.0]);
     }
 }
 
@@ -63,8 +66,10 @@ impl Fault {
     }
 
     /// Reports a fault's code for the cell at a global position. Of all reports, the earliest stage's first cell wins.
-    pub fn report(control: Field, stage: Field, position: Value, code: Value) {
-        control.reduce_min(FAILURE, position.mul_add((Self::ALL.len() as f64).into(), stage.load(FAILURE_BASE)) + code);
+    pub fn report(binder: &mut Binder, stage: Stage, position: Value, code: Value) {
+        let first = position.mul_add((Self::ALL.len() as f64).into(), stage.scalars(binder).load(FAILURE_BASE));
+        binder.at(stage.fields.control).reduce(Reduction::Least, FAILURE, first + code);
+        stage.scalars(binder).reduce(Reduction::Count, FAILURES, code.below(Self::NONE).select(1.0, 0.0));
     }
 
     /// The stage, global cell and fault of a report.

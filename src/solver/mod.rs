@@ -186,8 +186,11 @@ impl Simulation {
         if let Some((stage, cell, fault)) = failure {
             let (Clock { step, time, .. }, place) = (self.clock, place(&self.case, cell));
             let when = format!("step {}, stage {}, t = {time:e}", step + 1, stage + 1);
+            let mut count = [self.control[control::stage_start(stage) + control::FAILURES] as i64];
+            self.ranks.add(&mut count);
+            let others = if count[0] > 1 { format!(" (the first of {})", count[0]) } else { String::new() };
             return Err(Error::Flow(format!(
-                "{when}: in {place}, {}; try a shorter step (it was {dt:e})",
+                "{when}: in {place}{others}, {}; try a shorter step (it was {dt:e})",
                 fault.describe()
             )));
         }

@@ -4,7 +4,7 @@ use fluxwall_kernels::Real;
 use fluxwall_kernels::flow::sources::{crossing_time, diffusion_time, push};
 use fluxwall_kernels::flow::{Conserved, Medium, Point, Primitive};
 use fluxwall_kernels::math::{dot, scaled, sum, zip_with};
-use fluxwall_kernels::trace::{Field, Value};
+use fluxwall_kernels::trace::{Field, Reduction, Value};
 
 use super::columns::load_each;
 use super::control::{self, Fault};
@@ -100,9 +100,9 @@ pub(super) fn finish(binder: &mut Binder, stage: Stage, cell: Neighbour, accumul
     }
     let point = case.model.point(&primitive);
     let position = (0..case.grid.dims).map(|axis| cell.along(axis, |table| table.position)).sum();
-    Fault::report(results, scalars, position, cell.is_solid().select(Fault::NONE, fault(case, &point)));
+    Fault::report(binder, stage, position, cell.is_solid().select(Fault::NONE, fault(case, &point)));
     if stage.is_last() && (case.watch_cfl || matches!(case.schedule, Schedule::Cfl { .. })) {
-        results.reduce_min(control::STEP_LIMIT, cell.is_solid().select(f64::INFINITY, step_limit(cell, &point)));
+        results.reduce(Reduction::Least, control::STEP_LIMIT, cell.is_solid().select(f64::INFINITY, step_limit(cell, &point)));
     }
 }
 

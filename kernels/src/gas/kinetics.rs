@@ -89,6 +89,12 @@ pub(crate) fn mass_action<R: Real>(orders: &[(usize, f64)], concentrations: &[R]
 }
 
 impl Reaction {
+    /// Moles of a species made, less those used.
+    pub fn net_yield(&self, species: usize) -> f64 {
+        let count = |side: &[(usize, f64)]| side.iter().filter(|(k, _)| *k == species).map(|(_, n)| n).sum::<f64>();
+        count(&self.products) - count(&self.reactants)
+    }
+
     /// What the third body multiplies both directions by.
     fn collision_factor<R: Real>(&self, temperature: R, concentrations: &[R]) -> R {
         let Some(collider) = &self.collider else { return 1.0.into() };

@@ -2,7 +2,7 @@
 
 use super::Gas;
 use crate::Real;
-use crate::math::{polynomial, scaled, sum, zip_with};
+use crate::math::{TINY, polynomial, scaled, sum, zip_with};
 
 /// The floor on a mass fraction that divides a loss rate.
 const TRACE: f64 = 1e-16;
@@ -67,7 +67,14 @@ fn substep<R: Real>(gas: &Gas, masses: &[R], energy: R, guess: R, dt: R) -> (Vec
         advance(k, made[k] + alpha[k] * (made_late[k] - made[k]) - share * masses[k], share)
     };
     let corrected: Vec<R> = (0..masses.len()).map(correct).collect();
-    // Rescaling by the surplus, not by the ratio, leaves a cell in which nothing happened exactly as it was.
-    let surplus = (sum(&corrected) - density) / sum(&corrected);
-    (corrected.into_iter().map(|mass| mass - mass * surplus).collect(), temperature)
+    (rescaled(gas, masses, &corrected), temperature)
+}
+
+/// The scheme does not conserve mass, so the species that react are scaled to restore it. Inert ones keep their bits.
+fn rescaled<R: Real>(gas: &Gas, old: &[R], new: &[R]) -> Vec<R> {
+    let reacts = |k: &usize| gas.reactions.iter().any(|reaction| reaction.net_yield(*k) != 0.0);
+    let (gained, held): (Vec<R>, Vec<R>) = (0..old.len()).filter(reacts).map(|k| (new[k] - old[k], new[k])).unzip();
+    // Scaling by the surplus, not by the ratio, leaves a cell in which nothing happened exactly as it was.
+    let surplus = (sum(&gained) / sum(&held).max(TINY)).min(1.0);
+    (0..old.len()).map(|k| if reacts(&k) { new[k] - new[k] * surplus } else { old[k] }).collect()
 }

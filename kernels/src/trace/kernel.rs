@@ -21,6 +21,30 @@ pub struct Access {
     pub offset: [i32; 3],
 }
 
+/// The reductions whose results do not depend on the order of their operands. Those must not be negative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reduction {
+    /// NaN is ignored.
+    Least,
+    /// A sum of whole numbers, which is exact up to 2⁵³.
+    Count,
+}
+
+impl Reduction {
+    /// It takes the operand first, and the result so far second.
+    pub fn operation(self) -> Binary {
+        if self == Self::Least { Binary::Min } else { Binary::Add }
+    }
+
+    pub fn identity(self) -> f64 {
+        if self == Self::Least { f64::INFINITY } else { 0.0 }
+    }
+
+    pub fn fold(self, so_far: f64, operands: &[f64]) -> f64 {
+        operands.iter().fold(so_far, |so_far, &operand| self.operation().apply(operand, so_far))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// The bits of a double.
@@ -48,8 +72,8 @@ pub enum Op {
         index: Id,
         value: Id,
     },
-    /// Lowers one array entry to the least operand over all points. Operands must not be negative.
-    ReduceMin(Access, Id),
+    /// Combines one array entry with the operands of all points.
+    Reduce(Reduction, Access, Id),
     /// A variable with its first value. Only variables carry results out of a block.
     Declare(Id),
     Get(Id),
@@ -78,7 +102,7 @@ impl Op {
             Self::Previous(a) => Self::Previous(f(a)),
             Self::Store(access, a) => Self::Store(access, f(a)),
             Self::Scatter { access, index, value } => Self::Scatter { access, index: f(index), value: f(value) },
-            Self::ReduceMin(access, a) => Self::ReduceMin(access, f(a)),
+            Self::Reduce(kind, access, a) => Self::Reduce(kind, access, f(a)),
             Self::Declare(a) => Self::Declare(f(a)),
             Self::Get(variable) => Self::Get(f(variable)),
             Self::Set { variable, value } => Self::Set { variable: f(variable), value: f(value) },
@@ -106,7 +130,7 @@ impl Op {
 
     pub fn writes(self) -> Option<Access> {
         match self {
-            Self::Store(access, _) | Self::Scatter { access, .. } | Self::ReduceMin(access, _) => Some(access),
+            Self::Store(access, _) | Self::Scatter { access, .. } | Self::Reduce(_, access, _) => Some(access),
             _ => None,
         }
     }

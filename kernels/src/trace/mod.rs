@@ -9,6 +9,6 @@ mod passes;
 mod recorder;
 mod value;
 
-pub use kernel::{Access, Id, Kernel, Op, Slot};
+pub use kernel::{Access, Id, Kernel, Op, Reduction, Slot};
 pub use recorder::trace;
 pub use value::{Field, Value};

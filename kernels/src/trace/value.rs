@@ -4,7 +4,7 @@ use std::iter::Sum;
 use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use super::recorder::record;
-use super::{Access, Id, Op, Slot};
+use super::{Access, Id, Op, Reduction, Slot};
 use crate::{Binary, Real, Test, Unary};
 
 /// A number inside a kernel being traced.
@@ -272,8 +272,8 @@ impl Field {
         values.into_iter().enumerate().for_each(|(component, value)| self.store(component, value));
     }
 
-    /// Lowers this entry to the least `value` over all points. NaN is ignored, and negative values are not allowed.
-    pub fn reduce_min(self, component: usize, value: Value) {
-        push(Op::ReduceMin(self.access(component), value.id()));
+    /// Combines this entry with the `value` of every point.
+    pub fn reduce(self, kind: Reduction, component: usize, value: Value) {
+        push(Op::Reduce(kind, self.access(component), value.id()));
     }
 }

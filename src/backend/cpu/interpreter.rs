@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fluxwall_kernels::trace::{Access, Id, Kernel, Op};
+use fluxwall_kernels::trace::{Access, Id, Kernel, Op, Reduction};
 use fluxwall_kernels::{Binary, Test, Unary};
 
 use super::{Patch, ROW, Routine, row_axis};
@@ -66,7 +66,7 @@ impl Interpreter {
 
     /// # Safety
     /// As for [`Routine::run`], with `row` below the patch's count.
-    unsafe fn run_row(&self, patch: &Patch, row: usize, scratch: *mut f64, minima: &mut [f64]) -> Result<()> {
+    unsafe fn run_row(&self, patch: &Patch, row: usize, scratch: *mut f64, results: &mut [(Reduction, f64)]) -> Result<()> {
         let length = patch.length;
         // SAFETY: rows lie inside the scratch. A result's row is never that of one of its operands.
         let row_at = |row: usize| unsafe { std::slice::from_raw_parts_mut(scratch.add(row * ROW), length) };
@@ -81,7 +81,7 @@ impl Interpreter {
             let steps = row * binding.strides()[self.row_axis] + i * binding.strides()[0];
             patch.pointers[access.slot].wrapping_add(steps).wrapping_offset(binding.displacement(access) as isize)
         };
-        let (mut id, mut minima) = (0, minima.iter_mut());
+        let (mut id, mut results) = (0, results.iter_mut());
         while let Some(&op) = self.kernel.ops.get(id) {
             let result = row_at(self.rows[id]);
             match op {
@@ -134,9 +134,9 @@ impl Interpreter {
                         }
                     }
                 }
-                Op::ReduceMin(_, a) => {
-                    let least = minima.next().expect("one for each reduction");
-                    *least = values(a)[patch.writing.clone()].iter().fold(*least, |least, &value| least.min(value));
+                Op::Reduce(kind, _, a) => {
+                    let (_, so_far) = results.next().expect("one for each reduction");
+                    *so_far = kind.fold(*so_far, &values(a)[patch.writing.clone()]);
                 }
                 Op::Declare(a) | Op::Get(a) => result.copy_from_slice(values(a)),
                 Op::Set { variable, value } => row_at(self.rows[variable]).copy_from_slice(values(value)),
@@ -160,9 +160,9 @@ impl Routine for Interpreter {
         self.row_count * ROW
     }
 
-    unsafe fn run(&self, patch: &Patch, scratch: &mut [f64], minima: &mut [f64]) -> Result<()> {
+    unsafe fn run(&self, patch: &Patch, scratch: &mut [f64], results: &mut [(Reduction, f64)]) -> Result<()> {
         assert!(patch.length <= ROW && scratch.len() >= self.scratch_len());
         // SAFETY: the caller's promise covers each row of the patch.
-        (0..patch.rows).try_for_each(|row| unsafe { self.run_row(patch, row, scratch.as_mut_ptr(), minima) })
+        (0..patch.rows).try_for_each(|row| unsafe { self.run_row(patch, row, scratch.as_mut_ptr(), results) })
     }
 }

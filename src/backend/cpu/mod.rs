@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use fluxwall_kernels::trace::Op;
+use fluxwall_kernels::trace::{Op, Reduction};
 use memmap2::{MmapMut, MmapRaw};
 use rayon::prelude::*;
 
@@ -26,7 +26,7 @@ use crate::{Error, Result};
 /// The most points in a routine's row: an odd number of cache lines, with room for a sweep's lag.
 const ROW: usize = 33 * LINE;
 const MOST_SLOTS: usize = 48;
-const MOST_MINIMA: usize = 8;
+const MOST_REDUCTIONS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum InstructionSet {
@@ -68,13 +68,13 @@ fn row_axis(launch: &Launch) -> usize {
 trait Routine: Send + Sync {
     fn scratch_len(&self) -> usize;
 
-    /// Runs a patch, and lowers `minima` by the kernel's reductions. The scratch carries a sweep's values from one
+    /// Runs a patch, and adds its part to the `results` of the kernel's reductions. The scratch carries a sweep's values from one
     /// call to the next.
     ///
     /// # Safety
     /// The patch must lie in the evaluated box of the launch that the routine was made for, and no other thread may
     /// write its points. The scratch must start a cache line.
-    unsafe fn run(&self, patch: &Patch, scratch: &mut [f64], minima: &mut [f64]) -> Result<()>;
+    unsafe fn run(&self, patch: &Patch, scratch: &mut [f64], results: &mut [(Reduction, f64)]) -> Result<()>;
 }
 
 struct Step {
@@ -82,8 +82,8 @@ struct Step {
     routine: Arc<dyn Routine>,
     lag: usize,
     tiles: Vec<Region>,
-    /// The array and index of each reduction's result.
-    minima: Vec<(usize, usize)>,
+    /// Each reduction, with the array and index of its result.
+    results: Vec<(Reduction, usize, usize)>,
 }
 
 pub(super) struct Cpu {
@@ -132,7 +132,7 @@ impl Cpu {
     fn compile(&self, launch: &Launch) -> Result<Arc<dyn Routine>> {
         assert!(
             launch.bindings.len() <= MOST_SLOTS
-                && launch.kernel.count(|op| matches!(op, Op::ReduceMin(..))) <= MOST_MINIMA
+                && launch.kernel.count(|op| matches!(op, Op::Reduce(..))) <= MOST_REDUCTIONS
         );
         #[cfg(target_arch = "x86_64")]
         if self.set != InstructionSet::Portable {
@@ -143,7 +143,8 @@ impl Cpu {
 
     fn run_tile(&self, step: &Step, tile: Region, scratch: &mut [f64]) -> Result<()> {
         let (launch, along) = (&step.launch, row_axis(&step.launch));
-        let mut minima = [f64::INFINITY; MOST_MINIMA];
+        let mut results = [(Reduction::Least, 0.0); MOST_REDUCTIONS];
+        results.iter_mut().zip(&step.results).for_each(|(result, &(kind, ..))| *result = (kind, kind.identity()));
         let mut run = |region: Region, writing: Range<usize>| {
             let mut pointers = [std::ptr::null_mut(); MOST_SLOTS];
             for (pointer, binding) in pointers.iter_mut().zip(&launch.bindings) {
@@ -151,7 +152,7 @@ impl Cpu {
             }
             let patch = Patch { pointers, length: region.extent[0], rows: region.extent[along], writing };
             // SAFETY: tiles partition the launch's box, and only their lead-in, which does not write, overlaps.
-            unsafe { step.routine.run(&patch, scratch, &mut minima[..step.minima.len()]) }
+            unsafe { step.routine.run(&patch, scratch, &mut results[..step.results.len()]) }
         };
         for across in tile.span(3 - along) {
             let (sheet, lag) = (tile.along(3 - along, across..across + 1), step.lag as i64);
@@ -166,11 +167,11 @@ impl Cpu {
                 None => run(sheet, 0..tile.extent[0])?,
             }
         }
-        for (&(array, index), least) in step.minima.iter().zip(minima) {
+        for (&(_, array, index), (kind, own)) in step.results.iter().zip(results) {
             // SAFETY: the launch's bounds were checked, and during it this entry is only touched atomically.
             let result = unsafe { AtomicU64::from_ptr(self.values(array).cast::<u64>().add(index)) };
-            // Doubles that are not negative sort like their bits.
-            result.fetch_min(least.abs().to_bits(), Ordering::Relaxed);
+            let combine = |bits| (own != kind.identity()).then(|| kind.fold(f64::from_bits(bits), &[own]).to_bits());
+            let _unchanged = result.fetch_update(Ordering::Relaxed, Ordering::Relaxed, combine);
         }
         Ok(())
     }
@@ -246,16 +247,16 @@ impl Backend for Cpu {
         let step = |launch: &Launch| {
             let known = distinct.iter().position(|known| same_routine(known, launch)).expect("listed above");
             let result = |op: &Op| {
-                let Op::ReduceMin(access, _) = *op else { return None };
+                let Op::Reduce(kind, access, _) = *op else { return None };
                 let binding = &launch.bindings[access.slot];
-                Some((binding.buffer.id, binding.origin([0; 3]) + binding.displacement(access) as usize))
+                Some((kind, binding.buffer.id, binding.origin([0; 3]) + binding.displacement(access) as usize))
             };
             Step {
                 launch: launch.clone(),
                 routine: routines[known].clone(),
                 lag: launch.kernel.lag(),
                 tiles: tiles::cut(launch, rayon::current_num_threads()),
-                minima: launch.kernel.ops.iter().filter_map(result).collect(),
+                results: launch.kernel.ops.iter().filter_map(result).collect(),
             }
         };
         self.programs.extend(programs.iter().map(|program| program.iter().map(step).collect()));

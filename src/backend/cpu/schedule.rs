@@ -23,7 +23,7 @@ fn latency(op: Op) -> usize {
 pub(super) fn interleave(kernel: &mut Kernel) {
     let (ops, read) = (&kernel.ops, kernel.slots_where(Op::reads));
     let stays = |op: Op| match op {
-        Op::Begin(_) | Op::End(_) | Op::Set { .. } | Op::ReduceMin(..) => true,
+        Op::Begin(_) | Op::End(_) | Op::Set { .. } | Op::Reduce(..) => true,
         _ => op.writes().is_some_and(|access| read[access.slot]),
     };
     let mut order = Vec::with_capacity(ops.len());

@@ -19,7 +19,7 @@ pub(super) fn predecessors<'a>(launches: impl Iterator<Item = &'a Launch>) -> Ve
     let mut ancestors: Vec<Vec<bool>> = Vec::new();
     let direct = |(own, launch): (usize, &Launch)| {
         let mut earlier = Vec::new();
-        for &op in launch.kernel.ops.iter().filter(|op| !matches!(op, Op::ReduceMin(..))) {
+        for &op in launch.kernel.ops.iter().filter(|op| !matches!(op, Op::Reduce(..))) {
             let Some(access) = op.reads().or(op.writes()) else { continue };
             let uses = uses.entry(launch.bindings[access.slot].component(access)).or_default();
             earlier.extend(uses.writer);

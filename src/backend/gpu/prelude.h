@@ -24,7 +24,12 @@ __device__ __forceinline__ double root(double x) {
 
 // Doubles that are not negative sort like their bits, so an integer atomic does; its result has no order.
 __device__ __forceinline__ void lower_to(double* least, double value) {
-    if (value < *(volatile double*)least) atomicMin((u64*)least, BITS(fabs(value)));
+    if (value < 1.7e308 && value < *(volatile double*)least) atomicMin((u64*)least, BITS(fabs(value)));
+}
+
+// Sums of whole numbers are exact, so they have no order either.
+__device__ __forceinline__ void count_in(double* total, double value) {
+    if (value != 0.0) atomicAdd(total, value);
 }
 
 // A computed index as an offset, or -1 if it is outside the array. `fault` is where checked mode reports that.

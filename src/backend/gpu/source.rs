@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::ops::RangeFrom;
 
-use fluxwall_kernels::trace::{Access, Id, Kernel, Op};
+use fluxwall_kernels::trace::{Access, Id, Kernel, Op, Reduction};
 use fluxwall_kernels::{Binary, Test, Unary};
 
 use super::Vendor;
@@ -246,8 +246,9 @@ impl Writer<'_> {
                 self.element(access, " + at"),
                 self.value(value)
             ),
-            Op::ReduceMin(access, a) => {
-                format!("if (writes) lower_to(&{}, {});", self.element(access, ""), self.value(a))
+            Op::Reduce(kind, access, a) => {
+                let combine = if kind == Reduction::Least { "lower_to" } else { "count_in" };
+                format!("if (writes) {combine}(&{}, {});", self.element(access, ""), self.value(a))
             }
             Op::Declare(a) => format!("double v{id} = {};", self.value(a)),
             Op::Set { variable, value } => format!("v{variable} = {};", self.value(value)),

@@ -187,7 +187,7 @@ impl FluxWall {
             let offer = face.offer(stage.case.wall_physics(), &state);
             if stage.case.chemistry.surface.is_some() {
                 let code = offer.unsettled.above(0.0).select(Fault::Surface.code(), Fault::NONE);
-                Fault::report(binder.at(stage.fields.control), stage.scalars(binder), list.position.load(record), code);
+                Fault::report(binder, stage, list.position.load(record), code);
             }
             let mut stored = 0;
             columns = Some(offer.map(|value| {

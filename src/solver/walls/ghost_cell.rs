@@ -125,7 +125,7 @@ impl GhostCellWall {
             }
             if case.chemistry.surface.is_some() {
                 let code = state.unsettled.above(0.0).select(Fault::Surface.code(), Fault::NONE);
-                Fault::report(binder.at(stage.fields.control), stage.scalars(binder), self.position.load(record), code);
+                Fault::report(binder, stage, self.position.load(record), code);
             }
         })
     }

@@ -1,6 +1,8 @@
 //! The scratch memory through which Rust and the generated code talk, and in which the code keeps its values.
 
-use crate::backend::cpu::{MOST_MINIMA, MOST_SLOTS, Patch, ROW};
+use fluxwall_kernels::trace::Reduction;
+
+use crate::backend::cpu::{MOST_REDUCTIONS, MOST_SLOTS, Patch, ROW};
 use crate::backend::layout::LINE;
 
 // Places, in 8-byte words from the start.
@@ -12,9 +14,9 @@ pub(super) const CALLERS_MODE: usize = ROW_BYTES + 3;
 pub(super) const OWN_MODE: usize = ROW_BYTES + 4;
 /// Two vectors through which gathers and scatters go lane by lane.
 pub(super) const LANES: usize = (ROW_BYTES + 5).next_multiple_of(LINE);
-pub(super) const MINIMA: usize = LANES + 2 * LINE;
+pub(super) const REDUCTIONS: usize = LANES + 2 * LINE;
 /// A row with the sign bit set for points that exist, and one for points that write.
-pub(super) const LIVE: usize = MINIMA + MOST_MINIMA * LINE;
+pub(super) const LIVE: usize = REDUCTIONS + MOST_REDUCTIONS * LINE;
 pub(super) const WRITING: usize = LIVE + ROW;
 /// A row for each value that a sweep hands on. The spilled vectors follow.
 pub(super) const CARRIES: usize = WRITING + ROW;
@@ -51,7 +53,7 @@ impl Frame {
         self.free.push(word);
     }
 
-    pub fn enter(&self, patch: &Patch, minima: usize, scratch: &mut [f64]) {
+    pub fn enter(&self, patch: &Patch, results: &[(Reduction, f64)], scratch: &mut [f64]) {
         assert!(patch.length <= ROW && patch.rows > 0 && scratch.len() >= self.len());
         let word = |value: usize| f64::from_bits(value as u64);
         scratch[POINTERS..]
@@ -61,16 +63,16 @@ impl Frame {
         scratch[ROW_BYTES] = word(patch.length * size_of::<f64>());
         scratch[ROWS_LEFT] = word(patch.rows);
         scratch[ZERO] = 0.0;
-        scratch[MINIMA..][..minima * LINE].fill(f64::INFINITY);
+        scratch[REDUCTIONS..].chunks_mut(LINE).zip(results).for_each(|(lanes, (kind, _))| lanes.fill(kind.identity()));
         for (row, set) in [(LIVE, 0..patch.length), (WRITING, patch.writing.clone())] {
             scratch[row..][..patch.length.next_multiple_of(LINE)].fill(0.0);
             scratch[row..][set].fill(-1.0);
         }
     }
 
-    pub fn leave(&self, scratch: &[f64], minima: &mut [f64]) {
-        for (least, lanes) in minima.iter_mut().zip(scratch[MINIMA..].chunks(LINE)) {
-            *least = lanes.iter().fold(*least, |least, &lane| least.min(lane));
+    pub fn leave(&self, scratch: &[f64], results: &mut [(Reduction, f64)]) {
+        for ((kind, so_far), lanes) in results.iter_mut().zip(scratch[REDUCTIONS..].chunks(LINE)) {
+            *so_far = kind.fold(*so_far, lanes);
         }
     }
 }

@@ -6,6 +6,7 @@ use iced_x86::code_asm::{self as asm, CodeAssembler, CodeLabel};
 use iced_x86::{BlockEncoderOptions, Code, Instruction, OpKind, Register};
 
 use super::encode::{Encoder, Forms, POINTER_REGISTERS, Place, fits, set_immediate};
+use super::forms::{COMPARE, binary_forms, fused_forms};
 use super::frame::{self, Frame};
 use super::registers::{Checkpoint, Registers};
 use crate::backend::Launch;
@@ -21,51 +22,6 @@ const DEFAULT_MODE: i32 = 0x1f80;
 const FLUSH_SUBNORMALS: i32 = 0x8040;
 const SIGN: u64 = 1 << 63;
 
-const COMPARE: Forms = (Code::VEX_Vcmppd_ymm_ymm_ymmm256_imm8, Code::EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae);
-
-fn binary_forms(op: Binary) -> Forms {
-    use Code::*;
-    match op {
-        Binary::Add => (VEX_Vaddpd_ymm_ymm_ymmm256, EVEX_Vaddpd_zmm_k1z_zmm_zmmm512b64_er),
-        Binary::Sub => (VEX_Vsubpd_ymm_ymm_ymmm256, EVEX_Vsubpd_zmm_k1z_zmm_zmmm512b64_er),
-        Binary::Mul => (VEX_Vmulpd_ymm_ymm_ymmm256, EVEX_Vmulpd_zmm_k1z_zmm_zmmm512b64_er),
-        Binary::Div => (VEX_Vdivpd_ymm_ymm_ymmm256, EVEX_Vdivpd_zmm_k1z_zmm_zmmm512b64_er),
-        Binary::Min => (VEX_Vminpd_ymm_ymm_ymmm256, EVEX_Vminpd_zmm_k1z_zmm_zmmm512b64_sae),
-        Binary::Max => (VEX_Vmaxpd_ymm_ymm_ymmm256, EVEX_Vmaxpd_zmm_k1z_zmm_zmmm512b64_sae),
-        Binary::And => (VEX_Vandpd_ymm_ymm_ymmm256, EVEX_Vandpd_zmm_k1z_zmm_zmmm512b64),
-        Binary::Or => (VEX_Vorpd_ymm_ymm_ymmm256, EVEX_Vorpd_zmm_k1z_zmm_zmmm512b64),
-        Binary::Xor => (VEX_Vxorpd_ymm_ymm_ymmm256, EVEX_Vxorpd_zmm_k1z_zmm_zmmm512b64),
-    }
-}
-
-/// The 132, 213 and 231 orders of a fused multiply-add.
-#[rustfmt::skip]
-fn fused_forms(negate_product: bool, negate_addend: bool) -> [Forms; 3] {
-    use Code::*;
-    match (negate_product, negate_addend) {
-        (false, false) => [
-            (VEX_Vfmadd132pd_ymm_ymm_ymmm256, EVEX_Vfmadd132pd_zmm_k1z_zmm_zmmm512b64_er),
-            (VEX_Vfmadd213pd_ymm_ymm_ymmm256, EVEX_Vfmadd213pd_zmm_k1z_zmm_zmmm512b64_er),
-            (VEX_Vfmadd231pd_ymm_ymm_ymmm256, EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er),
-        ],
-        (false, true) => [
-            (VEX_Vfmsub132pd_ymm_ymm_ymmm256, EVEX_Vfmsub132pd_zmm_k1z_zmm_zmmm512b64_er),
-            (VEX_Vfmsub213pd_ymm_ymm_ymmm256, EVEX_Vfmsub213pd_zmm_k1z_zmm_zmmm512b64_er),
-            (VEX_Vfmsub231pd_ymm_ymm_ymmm256, EVEX_Vfmsub231pd_zmm_k1z_zmm_zmmm512b64_er),
-        ],
-        (true, false) => [
-            (VEX_Vfnmadd132pd_ymm_ymm_ymmm256, EVEX_Vfnmadd132pd_zmm_k1z_zmm_zmmm512b64_er),
-            (VEX_Vfnmadd213pd_ymm_ymm_ymmm256, EVEX_Vfnmadd213pd_zmm_k1z_zmm_zmmm512b64_er),
-            (VEX_Vfnmadd231pd_ymm_ymm_ymmm256, EVEX_Vfnmadd231pd_zmm_k1z_zmm_zmmm512b64_er),
-        ],
-        (true, true) => [
-            (VEX_Vfnmsub132pd_ymm_ymm_ymmm256, EVEX_Vfnmsub132pd_zmm_k1z_zmm_zmmm512b64_er),
-            (VEX_Vfnmsub213pd_ymm_ymm_ymmm256, EVEX_Vfnmsub213pd_zmm_k1z_zmm_zmmm512b64_er),
-            (VEX_Vfnmsub231pd_ymm_ymm_ymmm256, EVEX_Vfnmsub231pd_zmm_k1z_zmm_zmmm512b64_er),
-        ],
-    }
-}
-
 struct Lowering<'a> {
     kernel: &'a Kernel,
     encoder: Encoder<'a>,
@@ -76,7 +32,7 @@ struct Lowering<'a> {
     /// Per open block: its head if it is a loop, otherwise its end and the state to return to.
     blocks: Vec<(CodeLabel, Option<Checkpoint>)>,
     carries: usize,
-    minima: usize,
+    reductions: usize,
 }
 
 /// The machine code of `extern "sysv64" fn(frame, constants)`, its constants and its finished frame.
@@ -110,7 +66,7 @@ pub(super) fn lower(
         masks: Vec::new(),
         blocks: Vec::new(),
         carries: 0,
-        minima: 0,
+        reductions: 0,
     };
     lowering.enter(if strict { DEFAULT_MODE } else { DEFAULT_MODE | FLUSH_SUBNORMALS });
     let (axis, mut ahead) = (row_axis(launch), launch.leading_accesses(row_axis(launch)));
@@ -219,7 +175,7 @@ impl Lowering<'_> {
             Op::Previous(a) => self.previous(a),
             Op::Store(access, a) => self.store(access, a),
             Op::Scatter { access, index, value } => self.scatter(access, index, value),
-            Op::ReduceMin(_, a) => self.reduce(a),
+            Op::Reduce(kind, _, a) => self.reduce(kind.operation(), a),
             Op::Declare(value) => {
                 self.registers.homes[id] = Some(Place::Frame(self.encoder.frame.claim()));
                 self.put(self.registers.place(id), value);
@@ -400,15 +356,15 @@ impl Lowering<'_> {
         self.mark(done);
     }
 
-    fn reduce(&mut self, a: Id) {
-        let least = Place::Frame(frame::MINIMA + self.minima * LINE);
-        self.minima += 1;
+    fn reduce(&mut self, operation: Binary, a: Id) {
+        let so_far = Place::Frame(frame::REDUCTIONS + self.reductions * LINE);
+        self.reductions += 1;
         let (a, mask) = (self.register(a), self.writing());
         let [old, new] = [(); 2].map(|()| self.registers.temporary(&mut self.encoder));
-        self.encoder.load(old, least);
-        self.encoder.binary(self.encoder.form(binary_forms(Binary::Min)), self.encoder.vector(new), a, least, None);
+        self.encoder.load(old, so_far);
+        self.encoder.binary(self.encoder.form(binary_forms(operation)), self.encoder.vector(new), a, so_far, None);
         self.blend(new, mask, old, Place::Register(new));
-        self.encoder.store(least, new, Register::None);
+        self.encoder.store(so_far, new, Register::None);
     }
 
     /// Emits a loop over the lanes, counted in `rdx`. `each` finds the lane's index in `rax`, and the flags of its

@@ -4,11 +4,12 @@
 //! case's constants, options and strides are all fixed in the code, as on a GPU.
 
 mod encode;
+mod forms;
 mod frame;
 mod lower;
 mod registers;
 
-use fluxwall_kernels::trace::Op;
+use fluxwall_kernels::trace::{Op, Reduction};
 use frame::Frame;
 use memmap2::{Mmap, MmapMut};
 
@@ -41,8 +42,8 @@ impl Routine for MachineCode {
         self.frame.len()
     }
 
-    unsafe fn run(&self, patch: &Patch, scratch: &mut [f64], minima: &mut [f64]) -> Result<()> {
-        self.frame.enter(patch, minima.len(), scratch);
+    unsafe fn run(&self, patch: &Patch, scratch: &mut [f64], results: &mut [(Reduction, f64)]) -> Result<()> {
+        self.frame.enter(patch, results, scratch);
         // SAFETY: `lower` made a function of this type. It touches the frame, the constants, and what the launch's
         // checked accesses reach from the patch's pointers; its loads overrun a row by less than the arrays' slack.
         unsafe {
@@ -52,7 +53,7 @@ impl Routine for MachineCode {
                 self.constants.as_ptr().wrapping_add(encode::CONSTANT_BIAS),
             );
         }
-        self.frame.leave(scratch, minima);
+        self.frame.leave(scratch, results);
         Ok(())
     }
 }
