@@ -11,8 +11,11 @@ fn amounts(text: &str, gas: &Gas) -> Result<Vec<f64>, String> {
         let (name, after) = rest.split_once(':').ok_or("write it as \"O2: 0.21, N2: 0.79\"")?;
         let (name, after) = (name.trim(), after.trim_start());
         let (number, after) = after.split_once([',', ' ', '\t', '\n']).unwrap_or((after, ""));
-        let named = |is_equal: fn(&str, &str) -> bool| Vec::from_iter((0..amounts.len()).filter(|&k| is_equal(&gas.species[k].name, name)));
-        let ((&[species], _) | (_, &[species])) = (&named(|a, b| a == b)[..], &named(str::eq_ignore_ascii_case)[..]) else {
+        let named = |is_equal: fn(&str, &str) -> bool| {
+            Vec::from_iter((0..amounts.len()).filter(|&k| is_equal(&gas.species[k].name, name)))
+        };
+        let ((&[species], _) | (_, &[species])) = (&named(|a, b| a == b)[..], &named(str::eq_ignore_ascii_case)[..])
+        else {
             let names: Vec<&str> = gas.species.iter().map(|species| species.name.as_str()).collect();
             return Err(format!("the mechanism has no species `{name}`; it has {}", names.join(" ")));
         };
@@ -31,7 +34,9 @@ pub(super) fn read(d: &Dictionary, key: &dyn Fn(&str) -> String, gas: &Gas) -> O
     let given = [&by_mass, &by_moles].into_iter().find(|key| d.is_given(key))?;
     let is_alone = !(d.is_given(&by_mass) && d.is_given(&by_moles)) && d.given_under(&key("Y(")).next().is_none();
     d.require(is_alone, given, "give only one of `mass_fractions`, `mole_fractions` and `Y`");
-    let mut masses = amounts(&d.text(given), gas).map_err(|message| d.problem(given, message)).unwrap_or(vec![1.0; gas.species.len()]);
+    let mut masses = amounts(&d.text(given), gas)
+        .map_err(|message| d.problem(given, message))
+        .unwrap_or(vec![1.0; gas.species.len()]);
     if *given == by_moles {
         masses.iter_mut().zip(&gas.species).for_each(|(amount, species)| *amount *= species.molar_mass);
     }

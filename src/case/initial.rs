@@ -79,12 +79,19 @@ fn formula(d: &Dictionary, key: &dyn Fn(&str) -> String, text: &str) -> std::res
 }
 
 /// The values of a patch's variables, in which formulas count as zero, and those formulas with their places.
-fn values(d: &Dictionary, key: &dyn Fn(&str) -> String, names: &[String], grid: &Grid) -> (Vec<f64>, Vec<(usize, Formula)>) {
+fn values(
+    d: &Dictionary,
+    key: &dyn Fn(&str) -> String,
+    names: &[String],
+    grid: &Grid,
+) -> (Vec<f64>, Vec<(usize, Formula)>) {
     let mut formulas = Vec::new();
     let value = |(place, name): (usize, &String)| {
         let value = d.needed(&key(name));
         match value.as_str().map(|text| formula(d, key, text)) {
-            Some(Ok(formula)) => formulas.push((place, formula.tabulated(grid.axes.each_ref().map(|axis| &axis.patch_centres[..])))),
+            Some(Ok(formula)) => {
+                formulas.push((place, formula.tabulated(grid.axes.each_ref().map(|axis| &axis.patch_centres[..]))))
+            }
             Some(Err(message)) => d.problem(&key(name), message),
             None => {}
         }

@@ -254,7 +254,7 @@ impl Simulation {
     }
 
     pub fn probes(&mut self) -> Result<Vec<Reading>> {
-        self.plan.probes.read(&self.case, &self.ranks, &mut self.device)
+        self.plan.probes.read(&self.ranks, &mut self.device)
     }
 
     /// This block's surface over the last step.

@@ -105,7 +105,8 @@ impl Plan {
         let mut tasks = Vec::new();
         for axis in 0..stage.case.grid.dims {
             tasks.extend(self.fill_axis(stage, axis, true, slabs.pop_if(|_| cuts.contains(&axis))));
-            let sides = self.characteristic.iter().filter(|side| side.axis == axis && self.block.touches(axis, side.side));
+            let sides =
+                self.characteristic.iter().filter(|side| side.axis == axis && self.block.touches(axis, side.side));
             tasks.extend(launches(sides.map(|side| side.launch(stage))));
         }
         tasks.into_iter().chain(launches(core.into_iter().chain(shell))).collect()

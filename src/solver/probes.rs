@@ -1,6 +1,5 @@
 //! Point probes: the state of a cell after every step.
 
-use fluxwall_kernels::math::dot;
 use fluxwall_kernels::trace::Value;
 
 use super::columns::{Column, Columns};
@@ -21,21 +20,22 @@ pub struct Reading {
     /// The mixture's Γ, Π and ρq.
     pub stiffening: [f64; 3],
     pub sound_speed: f64,
-    /// u·∇u
+    /// u·∇u, in 3D only.
     pub convection: Vector,
 }
 
-const VALUES: usize = 13;
-/// A difference stencil has at most this many nodes.
-const NODES: usize = 4;
+const VALUES: usize = 10;
 
+/// A probe reads its own cell, and in 3D those of its differences. Each is read by the rank that holds it.
 pub(super) struct Probes {
-    /// Which of the case's probes lie in this block.
+    /// Per probe and axis: the place among the sampled cells of each node, and its weight in the derivative.
+    differences: Vec<Vec<Vec<(usize, f64)>>>,
+    /// How many cells are sampled. The probes' own come first.
+    samples: usize,
+    /// Which of them lie in this block.
     own: Vec<usize>,
     list: Buffer,
     cell: Column,
-    /// Per axis and node, its cell's index and its weight in the derivative.
-    differences: Vec<Vec<(Column, Column)>>,
     readings: Buffer,
 }
 
@@ -60,25 +60,28 @@ fn difference(axis: &Axis, cell: i64, order: usize) -> Vec<(i64, f64)> {
 
 impl Probes {
     pub fn new(case: &Case, block: &Block, fields: &Fields, device: &mut Device) -> Result<Self> {
-        let own: Vec<usize> =
-            (0..case.output.probes.len()).filter(|&probe| block.region.contains(case.output.probes[probe])).collect();
-        let cells: Vec<Cell> = own.iter().map(|&probe| case.output.probes[probe]).collect();
-        let (mut columns, index) =
-            (Columns::new(&cells), |cell: Cell| fields.primitives[0].layout().index(block.local(cell)) as f64);
-        let mut node = |axis: usize, node: usize| {
-            let at = |cell: &Cell| {
-                difference(&case.grid.axes[axis], cell[axis], case.output.difference_order)
-                    .get(node)
-                    .copied()
-                    .unwrap_or((0, 0.0))
+        let mut cells = case.output.probes.clone();
+        let mut nodes = |cell: Cell, axis: usize| {
+            let sample = |(offset, weight)| {
+                cells.push(neighbour(cell, axis, offset));
+                (cells.len() - 1, weight)
             };
-            (columns.add(|cell| index(neighbour(*cell, axis, at(cell).0))), columns.add(|cell| at(cell).1))
+            difference(&case.grid.axes[axis], cell[axis], case.output.difference_order)
+                .into_iter()
+                .map(sample)
+                .collect()
         };
+        let axes = if case.grid.dims == 3 { 0..3 } else { 0..0 };
+        let differences =
+            case.output.probes.iter().map(|&cell| axes.clone().map(|a| nodes(cell, a)).collect()).collect();
+        let own: Vec<usize> = (0..cells.len()).filter(|&sample| block.region.contains(cells[sample])).collect();
+        let mut columns = Columns::new(&own);
         Ok(Self {
-            differences: (0..case.grid.dims).map(|axis| (0..NODES).map(|n| node(axis, n)).collect()).collect(),
-            cell: columns.add(|&cell| index(cell)),
+            differences,
+            samples: cells.len(),
+            cell: columns.add(|&sample| fields.primitives[0].layout().index(block.local(cells[sample])) as f64),
             list: columns.into_list("probes", device)?,
-            readings: device.allocate_for(Purpose::Report, "readings", Layout::list(cells.len(), VALUES))?,
+            readings: device.allocate_for(Purpose::Report, "readings", Layout::list(own.len(), VALUES))?,
             own,
         })
     }
@@ -89,26 +92,9 @@ impl Probes {
         Launch::map("probes", self.list.layout().interior(), |binder| {
             let (record, primitive) = (binder.at(self.list), binder.indexed(stage.next_primitive, 0));
             let point = model.point(&load_primitive(stage.case, primitive.indexed(self.cell.load(record))));
-            let slope = |component: usize, nodes: &Vec<(Column, Column)>| -> Value {
-                nodes
-                    .iter()
-                    .map(|(index, weight)| {
-                        primitive.indexed(index.load(record)).load(model.density_count() + component)
-                            * weight.load(record)
-                    })
-                    .sum()
-            };
-            let convection = |component: usize| {
-                dot(
-                    &point.primitive.velocity,
-                    &self.differences.iter().map(|nodes| slope(component, nodes)).collect::<Vec<_>>(),
-                )
-            };
-            let padded = |part: &dyn Fn(usize) -> Value| {
-                (0..3).map(|axis| if axis < model.dims { part(axis) } else { zero }).collect::<Vec<_>>()
-            };
+            let velocity = (0..3).map(|axis| point.primitive.velocity.get(axis).copied().unwrap_or(zero));
             let temperature = if model.has_temperature() { point.temperature } else { zero };
-            let scalars = vec![
+            let scalars = [
                 point.density,
                 point.primitive.pressure,
                 temperature,
@@ -117,25 +103,26 @@ impl Probes {
                 point.reference_energy,
                 point.sound_speed,
             ];
-            binder
-                .at(self.readings)
-                .store_all([scalars, padded(&|axis| point.primitive.velocity[axis]), padded(&convection)].concat());
+            binder.at(self.readings).store_all(scalars.into_iter().chain(velocity));
         })
     }
 
     /// All the case's probes, whichever rank holds them.
-    pub fn read(&self, case: &Case, ranks: &Ranks, device: &mut Device) -> Result<Vec<Reading>> {
-        if case.output.probes.is_empty() {
+    pub fn read(&self, ranks: &Ranks, device: &mut Device) -> Result<Vec<Reading>> {
+        if self.samples == 0 {
             return Ok(Vec::new());
         }
         let (mut values, pitch) = (Vec::new(), self.readings.layout().pitch());
         device.read_row(self.readings, &mut values)?;
-        let all = ordered_sums(ranks, case.output.probes.len() * VALUES, |adder| {
+        let all = ordered_sums(ranks, self.samples * VALUES, |adder| {
             for (record, probe) in self.own.iter().enumerate() {
                 (0..VALUES).for_each(|part| adder.add(probe * VALUES + part, [values[part * pitch + record]]));
             }
         });
-        let reading = |v: &[f64]| {
+        let reading = |(v, differences): (&[f64], &Vec<Vec<(usize, f64)>>)| {
+            let slope = |component: usize, nodes: &[(usize, f64)]| -> f64 {
+                nodes.iter().map(|(sample, weight)| all[sample * VALUES + 7 + component] * weight).sum()
+            };
             let three = |first: usize| [v[first], v[first + 1], v[first + 2]];
             Reading {
                 density: v[0],
@@ -144,9 +131,11 @@ impl Probes {
                 stiffening: three(3),
                 sound_speed: v[6],
                 velocity: three(7),
-                convection: three(10),
+                convection: std::array::from_fn(|c| {
+                    differences.iter().zip(three(7)).map(|(nodes, u)| u * slope(c, nodes)).sum()
+                }),
             }
         };
-        Ok(all.chunks(VALUES).map(reading).collect())
+        Ok(all.chunks(VALUES).zip(&self.differences).map(reading).collect())
     }
 }

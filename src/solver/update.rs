@@ -102,7 +102,11 @@ pub(super) fn finish(binder: &mut Binder, stage: Stage, cell: Neighbour, accumul
     let position = (0..case.grid.dims).map(|axis| cell.along(axis, |table| table.position)).sum();
     Fault::report(binder, stage, position, cell.is_solid().select(Fault::NONE, fault(case, &point)));
     if stage.is_last() && (case.watch_cfl || matches!(case.schedule, Schedule::Cfl { .. })) {
-        results.reduce(Reduction::Least, control::STEP_LIMIT, cell.is_solid().select(f64::INFINITY, step_limit(cell, &point)));
+        results.reduce(
+            Reduction::Least,
+            control::STEP_LIMIT,
+            cell.is_solid().select(f64::INFINITY, step_limit(cell, &point)),
+        );
     }
 }
 

@@ -66,7 +66,13 @@ impl Interpreter {
 
     /// # Safety
     /// As for [`Routine::run`], with `row` below the patch's count.
-    unsafe fn run_row(&self, patch: &Patch, row: usize, scratch: *mut f64, results: &mut [(Reduction, f64)]) -> Result<()> {
+    unsafe fn run_row(
+        &self,
+        patch: &Patch,
+        row: usize,
+        scratch: *mut f64,
+        results: &mut [(Reduction, f64)],
+    ) -> Result<()> {
         let length = patch.length;
         // SAFETY: rows lie inside the scratch. A result's row is never that of one of its operands.
         let row_at = |row: usize| unsafe { std::slice::from_raw_parts_mut(scratch.add(row * ROW), length) };

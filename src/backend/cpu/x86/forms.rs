@@ -5,7 +5,8 @@ use iced_x86::Code;
 
 use super::encode::Forms;
 
-pub(super) const COMPARE: Forms = (Code::VEX_Vcmppd_ymm_ymm_ymmm256_imm8, Code::EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae);
+pub(super) const COMPARE: Forms =
+    (Code::VEX_Vcmppd_ymm_ymm_ymmm256_imm8, Code::EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae);
 
 pub(super) fn binary_forms(op: Binary) -> Forms {
     use Code::*;
@@ -49,4 +50,3 @@ pub(super) fn fused_forms(negate_product: bool, negate_addend: bool) -> [Forms; 
         ],
     }
 }
-

@@ -1,0 +1,21 @@
+//! The cases that come with fluxwall keep working.
+
+use crate::support::*;
+
+#[test]
+fn every_example_takes_steps() {
+    let files =
+        entries("cases").into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "json"));
+    for path in files {
+        let mut simulation = Setup::read(&path).start();
+        (0..2).for_each(|_| simulation.step().unwrap_or_else(|error| panic!("{}: {error}", path.display())));
+    }
+}
+
+#[test]
+fn every_row_of_the_benchmark_matrix_takes_steps() {
+    for source in fluxwall::bench::matrix::cases(false, 1_000_000) {
+        let mut simulation = Setup(source).start();
+        simulation.step().unwrap_or_else(|error| panic!("{}: {error}", simulation.case().name));
+    }
+}

@@ -1,0 +1,19 @@
+//! Integration tests, through the library and the binary. They run from the repository's root.
+
+mod accuracy;
+mod audit;
+mod cases;
+mod chemistry;
+mod cli;
+mod devices;
+mod diffusion;
+mod harness;
+mod hip;
+mod input;
+#[cfg(feature = "mpi")]
+mod mpi;
+mod outside;
+mod ranks;
+mod restart;
+mod support;
+mod walls;
