@@ -87,7 +87,9 @@ fn values(
 ) -> (Vec<f64>, Vec<(usize, Formula)>) {
     let mut formulas = Vec::new();
     let value = |(place, name): (usize, &String)| {
-        let value = d.needed(&key(name));
+        // A built-in profile may set these itself. If it does not, the check of the initial state finds the zero.
+        let may_lack = d.is_given(&key("hcid")) && (name == "pres" || name.starts_with("alpha_rho"));
+        let value = if may_lack { d.get(&key(name)).unwrap_or_default() } else { d.needed(&key(name)) };
         match value.as_str().map(|text| formula(d, key, text)) {
             Some(Ok(formula)) => {
                 formulas.push((place, formula.tabulated(grid.axes.each_ref().map(|axis| &axis.patch_centres[..]))))

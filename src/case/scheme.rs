@@ -56,6 +56,11 @@ impl Scheme {
         if matches!(self.viscous, Some(Gradients::Reconstructed { .. })) { (2 * face).max(3) } else { face.max(2) }
     }
 
+    /// The largest decay rate, times the step, that the time stepper keeps stable.
+    pub fn stable_decay(&self) -> f64 {
+        if self.stages.len() == 3 { 2.51 } else { 2.0 }
+    }
+
     /// A stage's share in the totals of a step.
     pub fn weight(&self, stage: usize) -> f64 {
         self.stages[stage..].iter().product()

@@ -32,16 +32,19 @@ fn report_grid(case: &Case) {
     }
 }
 
-/// `limit` is the longest first step at a CFL number of one.
-fn report_steps(case: &Case, limit: f64) {
+fn report_steps(simulation: &Simulation) {
+    let (case, limit, stable) = (simulation.case(), simulation.step_limit(), simulation.diffusion_limit());
+    if stable.is_finite() {
+        println!("diffusion: at first stable up to a step of {stable:.4e}");
+    }
     match case.schedule {
         Schedule::Fixed { dt, last_step, .. } => {
             println!(
                 "steps: {last_step} of {dt:.4e}; at first the CFL number is {:.3}, and 1 at {limit:.4e}",
                 dt / limit
             );
-            if dt > limit {
-                eprintln!("warning: a CFL number above 1 is unstable; lower `dt`");
+            if dt > limit.min(stable) {
+                eprintln!("warning: the step is past a limit of stability; lower `dt`");
             }
         }
         Schedule::Cfl { number, end, .. } => {
@@ -78,7 +81,7 @@ pub fn execute(arguments: Arguments) -> Result<Exit> {
     println!("memory: {} of arrays on a GPU, and no more on the CPU", HumanBytes(plan.device().peak_bytes() as u64));
     report_bodies(&plan);
     if plan.device().peak_bytes() <= MOST_BYTES {
-        report_steps(&case, Simulation::new(case.clone(), device)?.step_limit());
+        report_steps(&Simulation::new(case, device)?);
     } else {
         println!(
             "steps: the initial state is checked only up to {}; try it coarser, with --set",

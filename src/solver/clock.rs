@@ -7,6 +7,10 @@ use crate::{Error, Result};
 
 /// An adaptive step that falls below this share of the first has collapsed.
 const LEAST_STEP_SHARE: f64 = 1e-3;
+/// A CFL step stays within this share of diffusion's stable one, whatever the CFL number.
+const DIFFUSION_SHARE: f64 = 0.8;
+/// That limit is the worst cell's, and wide stencils allow more, so a fixed step is refused only well past it.
+const DIFFUSION_ALARM: f64 = 2.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Clock {
@@ -28,27 +32,33 @@ impl Clock {
         }
     }
 
-    /// The next step's length. `limit` is the longest step at a CFL number of one.
-    pub(super) fn next_dt(&mut self, case: &Case, limit: f64) -> Result<f64> {
+    /// The next step's length. `limit` is the longest step at a CFL number of one, and `stable` that of diffusion.
+    pub(super) fn next_dt(&mut self, case: &Case, limit: f64, stable: f64) -> Result<f64> {
         let (step, time) = (self.step + 1, self.time);
         let failed = |reason: String| Err(Error::Flow(format!("step {step}, t = {time:e}: {reason}")));
         let dt = match case.schedule {
             Schedule::Fixed { dt, .. } => dt,
             Schedule::Cfl { number, adaptive, .. } => {
-                let first = *self.first_dt.get_or_insert(number * limit);
-                if adaptive && number * limit < LEAST_STEP_SHARE * first {
+                let allowed = (number * limit).min(DIFFUSION_SHARE * stable);
+                let first = *self.first_dt.get_or_insert(allowed);
+                if adaptive && allowed < LEAST_STEP_SHARE * first {
                     return failed(format!(
                         "the step has collapsed from {first:.3e} to {:.3e}; lower `cfl_target`",
-                        number * limit
+                        allowed
                     ));
                 }
-                if adaptive { number * limit } else { first }
+                if adaptive { allowed } else { first }
             }
         };
         if case.watch_cfl && dt > limit {
             return failed(format!(
                 "the CFL number is {:.3}, and `run_time_info` stops at 1; use a step below {limit:.3e}",
                 dt / limit
+            ));
+        }
+        if dt > DIFFUSION_ALARM * stable {
+            return failed(format!(
+                "diffusion is unstable at a step of {dt:.3e}; use one below {stable:.3e}, or `cfl_adap_dt`"
             ));
         }
         Ok(match case.schedule {

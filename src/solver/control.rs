@@ -7,11 +7,12 @@ use super::fields::Stage;
 use crate::backend::{Binder, Cell, Layout};
 use crate::case::Case;
 
-/// Results: the longest step at a CFL number of one, and the first failure.
+/// Results: the step at a CFL number of one, the longest stable step of diffusion, and the first failure.
 pub(super) const STEP_LIMIT: usize = 0;
-pub(super) const FAILURE: usize = 1;
-pub(super) const DT: usize = 2;
-pub(super) const ACCELERATION: usize = 3;
+pub(super) const DIFFUSION_LIMIT: usize = 1;
+pub(super) const FAILURE: usize = 2;
+pub(super) const DT: usize = 3;
+pub(super) const ACCELERATION: usize = 4;
 /// The cosine and the sine of each stirring wave's phase.
 pub(super) const WAVES: usize = ACCELERATION + 3;
 const STAGES: usize = WAVES + 16;
@@ -35,7 +36,7 @@ pub(super) fn layout(case: &Case) -> Layout {
 /// Sets `values` for the step of length `dt` that starts at `time`.
 pub(super) fn fill(case: &Case, time: f64, dt: f64, values: &mut Vec<f64>) {
     values.clear();
-    values.extend([f64::INFINITY, f64::INFINITY, dt].into_iter().chain(case.forcing.acceleration(time)));
+    values.extend([f64::INFINITY, f64::INFINITY, f64::INFINITY, dt].into_iter().chain(case.forcing.acceleration(time)));
     if let Some(stirring) = &case.forcing.stirring {
         let phases = stirring.waves.iter().map(|(wavenumber, _)| wavenumber * stirring.speed * time);
         values.extend(phases.flat_map(|phase| [libm::cos(phase), libm::sin(phase)]));

@@ -6,6 +6,7 @@ mod columns;
 mod control;
 mod fields;
 mod halo;
+mod limits;
 mod plan;
 mod probes;
 mod snapshot;
@@ -180,7 +181,7 @@ impl Simulation {
     /// Takes one time step. A cell that goes wrong ends it with an error that names the cell, the time and the cause.
     pub fn step(&mut self) -> Result<()> {
         let _phase = Phase::begin(c"step");
-        let dt = self.clock.next_dt(&self.case, self.step_limit())?;
+        let dt = self.clock.next_dt(&self.case, self.step_limit(), self.diffusion_limit())?;
         let failure = self.run(None, dt)?;
         self.stages_done += self.case.scheme.stages.len();
         if let Some((stage, cell, fault)) = failure {
@@ -246,6 +247,11 @@ impl Simulation {
     /// The longest step at a CFL number of one; infinite unless the case has a CFL step or watches its CFL number.
     pub fn step_limit(&self) -> f64 {
         self.control[control::STEP_LIMIT]
+    }
+
+    /// The step at which diffusion turns unstable; infinite if nothing diffuses.
+    pub fn diffusion_limit(&self) -> f64 {
+        self.control[control::DIFFUSION_LIMIT]
     }
 
     /// Per body, over the last step.

@@ -1,14 +1,15 @@
 //! Work on one cell at a time: sources, the end of a stage, and the start of a run.
 
 use fluxwall_kernels::Real;
-use fluxwall_kernels::flow::sources::{crossing_time, diffusion_time, push};
-use fluxwall_kernels::flow::{Conserved, Medium, Point, Primitive};
-use fluxwall_kernels::math::{dot, scaled, sum, zip_with};
+use fluxwall_kernels::flow::sources::push;
+use fluxwall_kernels::flow::{Conserved, Medium, Point};
+use fluxwall_kernels::math::{dot, sum, zip_with};
 use fluxwall_kernels::trace::{Field, Reduction, Value};
 
 use super::columns::load_each;
 use super::control::{self, Fault};
 use super::fields::{Neighbour, Stage, load_primitive, temperature_component};
+use super::limits;
 use crate::backend::{Binder, Buffer, Launch};
 use crate::case::{Case, Reactions, Schedule, Walls};
 
@@ -101,12 +102,11 @@ pub(super) fn finish(binder: &mut Binder, stage: Stage, cell: Neighbour, accumul
     let point = case.model.point(&primitive);
     let position = (0..case.grid.dims).map(|axis| cell.along(axis, |table| table.position)).sum();
     Fault::report(binder, stage, position, cell.is_solid().select(Fault::NONE, fault(case, &point)));
-    if stage.is_last() && (case.watch_cfl || matches!(case.schedule, Schedule::Cfl { .. })) {
-        results.reduce(
-            Reduction::Least,
-            control::STEP_LIMIT,
-            cell.is_solid().select(f64::INFINITY, step_limit(cell, &point)),
-        );
+    let needs_cfl = case.watch_cfl || matches!(case.schedule, Schedule::Cfl { .. });
+    let cfl = needs_cfl.then(|| (control::STEP_LIMIT, limits::cfl_step(cell, &point)));
+    let diffusion = limits::diffusion_step(cell, &point).map(|step| (control::DIFFUSION_LIMIT, step));
+    for (result, step) in cfl.into_iter().chain(diffusion).filter(|_| stage.is_last()) {
+        results.reduce(Reduction::Least, result, cell.is_solid().select(f64::INFINITY, step));
     }
 }
 
@@ -128,42 +128,6 @@ fn fault(case: &Case, point: &Point<Value>) -> Value {
     let code = stiffness.above(0.0).select(Fault::NONE, Fault::Pressure.code());
     let code = pressure.abs().at_most(f64::MAX).select(code, Fault::NotFinite.code());
     point.density.at_most(0.0).select(Fault::Density.code(), code)
-}
-
-/// The longest step that a cell allows at a CFL number of one.
-fn step_limit(cell: Neighbour, point: &Point<Value>) -> Value {
-    let (case, model) = (cell.case, &cell.case.model);
-    let inverse_widths: Vec<Value> =
-        (0..case.grid.dims).map(|axis| cell.along(axis, |table| table.inverse_width)).collect();
-    let viscosity = || model.viscosity(point, &point.conserved.volume_fractions);
-    let thermal = || model.conductivity(point) / model.heat_capacity(point);
-    let mut diffusivities = Vec::new();
-    match &model.medium {
-        Medium::Fluids(_) => {
-            diffusivities.extend(case.scheme.viscous.map(|_| viscosity().shear.max(viscosity().bulk) / point.density));
-            diffusivities.extend(case.conducts().then(thermal));
-        }
-        Medium::Gas { gas, .. } => {
-            diffusivities.extend(case.scheme.viscous.map(|_| point.density.recip() * case.chemistry.nominal_viscosity));
-            if case.chemistry.transport_limits_step {
-                let mut local: Vec<Value> =
-                    case.scheme.viscous.map(|_| viscosity().shear / point.density).into_iter().collect();
-                if let Some(diffusion) = case.chemistry.diffusion {
-                    let Primitive { pressure, fractions, .. } = &point.primitive;
-                    let species =
-                        diffusion.properties(gas, point.density, *pressure, point.temperature, fractions).split_off(1);
-                    let present = |diffusivity: Value, fraction: Value| fraction.above(0.0).select(diffusivity, 0.0);
-                    local.extend(zip_with(&species, fractions, present).into_iter().chain([thermal()]));
-                }
-                diffusivities.extend(scaled(&local, (case.grid.dims as f64).into()));
-            }
-        }
-    }
-    let crossing = crossing_time(point, point.sound_speed, &inverse_widths);
-    diffusivities
-        .into_iter()
-        .reduce(Value::max)
-        .map_or(crossing, |fastest| crossing.min(diffusion_time(fastest, &inverse_widths)))
 }
 
 /// Puts the conserved form of the initial primitive variables in the accumulator.

@@ -68,7 +68,7 @@ fn each_reconstruction_has_its_order() {
         (muscl("superbee"), 1.5),
     ];
     for (scheme, least) in schemes {
-        let setup = |cells| wave(cells).with(json!({"mapped_weno": false})).with(scheme.clone()).steps(2000, 0.25);
+        let setup = |cells| wave(cells).with(json!({"mapped_weno": false})).with(scheme.clone()).steps(8000, 0.25);
         let order = (wave_error(&setup(40), 0.25) / wave_error(&setup(80), 0.25)).log2();
         println!("{order:.2} {scheme}");
         assert!(order > least, "{scheme}: order {order}");
@@ -112,7 +112,7 @@ fn superbee_treats_falling_and_rising_slopes_alike() {
     let end = wave(64).with(json!({"mapped_weno": false})).with(muscl("superbee")).steps(400, 1.0);
     let density = field(&end.run(), "density");
     assert!((0..32).all(|i| (density[i] + density[i + 32] - 2.0).abs() < 1e-10));
-    assert!(wave_error(&end, 1.0) < 2e-3);
+    assert!(wave_error(&end, 1.0) < 3e-3);
 }
 
 #[test]

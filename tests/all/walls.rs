@@ -58,17 +58,20 @@ fn a_greedy_or_cold_wall_keeps_the_gas_physical() {
 }
 
 #[test]
-fn channel_flow_between_walls_off_the_grid_lines_is_poiseuilles() {
-    // The slab leaves 16 cells of the 24, and its faces lie a third of a cell from the grid lines.
-    let (gap, centre) = (16.0 / 24f64, 0.5 + 1.0 / 72.0);
-    let slab = json!({
-        "ib": true, "num_ibs": 1, "patch_ib.1.geometry": "rectangle", "patch_ib.1.x_centroid": 0.5, "patch_ib.1.length_x": 3,
-        "patch_ib.1.y_centroid": centre, "patch_ib.1.length_y": 1.0 - gap, "bf_x": true, "g_x": 0.01,
-    });
-    let mut simulation = Setup::new(&[6, 24]).with(slab).viscous(0.1).until(5.0, 0.5).start();
-    let end = finish(&mut simulation);
-    assert_near(budget(&end)[1], 0.01 * gap.powi(3) / (12.0 * 0.1), 0.01);
-    assert_near(simulation.loads()[0].force()[0], 0.01 * gap, 1e-3);
+fn channel_flow_between_walls_off_the_grid_lines_tends_to_poiseuilles_at_second_order() {
+    // The slab leaves two thirds of the box, and its faces lie a third of a cell from the grid lines.
+    let error = |cells: usize| {
+        let gap = 2.0 / 3f64;
+        let slab = json!({
+            "ib": true, "num_ibs": 1, "patch_ib.1.geometry": "rectangle", "patch_ib.1.x_centroid": 0.5, "patch_ib.1.length_x": 3,
+            "patch_ib.1.y_centroid": 0.5 + 1.0 / (3 * cells) as f64, "patch_ib.1.length_y": 1.0 - gap, "bf_x": true, "g_x": 0.01,
+        });
+        let mut simulation = Setup::new(&[6, cells]).with(slab).viscous(0.1).until(5.0, 0.5).start();
+        let rate = budget(&finish(&mut simulation))[1];
+        assert_near(simulation.loads()[0].force()[0], 0.01 * gap, 1e-3);
+        rate / (0.01 * gap.powi(3) / (12.0 * 0.1)) - 1.0
+    };
+    assert!(error(48).abs() < 0.003 && error(24) / error(48) > 3.8, "{} {}", error(24), error(48));
 }
 
 #[test]

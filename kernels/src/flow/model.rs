@@ -246,6 +246,14 @@ impl Model {
         }
     }
 
+    /// The state a share of the way from one to another. Temperature, where there is one, is linear in place of density.
+    pub fn between<R: Real>(&self, from: &Primitive<R>, to: &Primitive<R>, share: R) -> Primitive<R> {
+        let blend = |from: R, to: R| from + share * (to - from);
+        let (state, temperature) =
+            (from.zip(to, blend), blend(self.point(from).temperature, self.point(to).temperature));
+        if self.has_temperature() { self.at_temperature(&state, temperature) } else { state }
+    }
+
     /// The state with the same pressure, velocity and composition at another temperature.
     pub fn at_temperature<R: Real>(&self, state: &Primitive<R>, temperature: R) -> Primitive<R> {
         let expansion = self.point(state).temperature / temperature;

@@ -1,6 +1,6 @@
 //! The flux wall: a face between fluid and solid carries exactly what the surface gives and takes.
 //!
-//! Each face closes its own balance between the true wall and the centre of its fluid cell, at the distance ℓ in
+//! Each face closes its own balance between the true wall and a sample at or just past its fluid cell's centre, at the distance ℓ in
 //! which steady diffusion is linear. No ghost value enters.
 
 use super::{Physics, Wall};
@@ -20,7 +20,7 @@ pub struct Face<R> {
     pub direction: Vec<R>,
     /// True wall area per face area.
     pub share: R,
-    /// ℓ of the fluid cell's centre, in m.
+    /// ℓ of the sample, in m.
     pub distance: R,
 }
 
@@ -72,7 +72,7 @@ impl<R: Copy> Offer<R> {
 }
 
 impl<R: Real> Face<R> {
-    /// Solves the surface from the state of the face's fluid cell.
+    /// Solves the surface from the sampled state.
     pub fn offer(&self, physics: Physics, state: &Primitive<R>) -> Offer<R> {
         let (model, zero) = (physics.model, R::from(0.0));
         let (cell, fluid) = (model.point(state), self.wall.fluid(physics, state, self.distance));

@@ -23,6 +23,8 @@ use crate::solver::update::load_conserved;
 struct FaceList {
     buffer: Buffer,
     cell: Column,
+    outer_cell: Column,
+    outer_weight: Column,
     position: Column,
     wall: Wall<Column>,
     direction: Vec<Column>,
@@ -63,6 +65,8 @@ impl FaceList {
         let mut columns = Columns::new(faces);
         Ok(Self {
             cell: columns.add(|face| index_in(fields.primitives[0], block, face.cell)),
+            outer_cell: columns.add(|face| index_in(fields.primitives[0], block, face.outer_cell())),
+            outer_weight: columns.add(|face| face.outer_weight),
             position: columns.add(|face| case.grid.region().position(face.cell) as f64),
             wall: wall_columns(&mut columns, case, |face| face.body, |face| face.normal),
             direction: columns
@@ -148,7 +152,8 @@ impl FluxWall {
             let (record, faces) = (binder.at(self.cells.buffer), binder.indexed(self.faces.buffer, 0));
             let term = |side: Side<Value>| {
                 let face = faces.indexed(side.face);
-                wall_face_term(side, self.faces.share.load(face) / self.faces.distance.load(face))
+                let own_weight = Value::from(1.0) - self.faces.outer_weight.load(face);
+                wall_face_term(side, own_weight * self.faces.share.load(face) / self.faces.distance.load(face))
             };
             binder.at(self.stiffness).store(0, self.cells.sides(record).map(term).sum());
         })
@@ -183,7 +188,10 @@ impl FluxWall {
                 share: list.share.load(record),
                 distance: list.distance.load(record),
             };
-            let state = load_primitive(stage.case, binder.indexed(stage.primitive, 0).indexed(list.cell.load(record)));
+            let fluid = binder.indexed(stage.primitive, 0);
+            let [own, outer] =
+                [list.cell, list.outer_cell].map(|cell| load_primitive(stage.case, fluid.indexed(cell.load(record))));
+            let state = stage.case.model.between(&own, &outer, list.outer_weight.load(record));
             let offer = face.offer(stage.case.wall_physics(), &state);
             if stage.case.chemistry.surface.is_some() {
                 let code = offer.unsettled.above(0.0).select(Fault::Surface.code(), Fault::NONE);

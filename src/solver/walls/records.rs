@@ -25,8 +25,11 @@ pub struct WallFace {
     pub area: f64,
     /// True wall area per face area.
     pub share: f64,
-    /// The fluid cell's distance from the wall, in the coordinate in which steady diffusion is linear.
+    /// The distance from the wall at which the fluid is sampled, in the coordinate in which steady diffusion is linear.
     pub distance: f64,
+    /// The next cell's weight in that sample. A centre nearer the wall than half a cell would make the wall stiffer
+    /// than the grid, so the sample then moves out to half a cell.
+    pub outer_weight: f64,
     pub normal: Vector,
     /// The face's centre, relative to the body's.
     pub arm: Vector,
@@ -42,12 +45,17 @@ impl WallFace {
         neighbour(self.cell, self.axis, 2 * self.side as i64 - 1)
     }
 
+    /// The next cell away from the wall, if the sample needs it.
+    pub(super) fn outer_cell(&self) -> Cell {
+        neighbour(self.cell, self.axis, if self.outer_weight > 0.0 { 1 - 2 * self.side as i64 } else { 0 })
+    }
+
     /// The cell below the face.
     pub(super) fn lower_cell(&self) -> Cell {
         neighbour(self.cell, self.axis, self.side as i64 - 1)
     }
 
-    fn new(case: &Case, solid_cell: Cell, solid: Solid, axis: usize, side: usize) -> Self {
+    fn new(case: &Case, markers: &Markers, solid_cell: Cell, solid: Solid, axis: usize, side: usize) -> Self {
         let (body, line, step) = (&case.bodies[solid.body], &case.grid.axes[axis], 1 - 2 * side as i64);
         let (cell, toward_fluid) =
             (neighbour(solid_cell, axis, step), std::array::from_fn(|a| if a == axis { step as f64 } else { 0.0 }));
@@ -59,14 +67,19 @@ impl WallFace {
         // A centre that all but touches the wall is kept off it, so that its conductance stays finite.
         let distance = length(spacing).max(1e-3 * spacing);
         let share = ((distance - length(0.0).min(0.0)) / spacing).min(2.0);
+        let outer = neighbour(cell, axis, step);
+        let rise = length(spacing + line.spacing(cell[axis].min(outer[axis]))) - distance;
+        let is_usable = case.grid.holds(outer) && !markers.is_solid(outer) && rise > 0.0;
+        let outer_weight = if is_usable { (0.5 - distance / rise).max(0.0) } else { 0.0 };
         Self {
+            outer_weight,
             body: solid.body,
             cell,
             axis,
             side,
             area: case.grid.face_area(cell, axis, side),
             share,
-            distance,
+            distance: distance + outer_weight * rise,
             normal: body.surface(arm).normal,
             arm,
         }
@@ -107,7 +120,7 @@ impl Geometry {
                 // The flux wall's kernels work on the fluid cell; a sweep tallies the face above its own cell.
                 let owner = if is_flux_wall || side == 1 { fluid } else { cell };
                 if block.region.contains(owner) && !markers.is_solid(fluid) && grid.holds(cell) && grid.holds(fluid) {
-                    faces.push(WallFace::new(case, cell, solid, axis, side));
+                    faces.push(WallFace::new(case, &markers, cell, solid, axis, side));
                 }
             }
         }
@@ -147,8 +160,9 @@ impl GhostCell {
         };
         let is_fluid = |near: Cell| !markers.is_solid(near) && (case.walls != Walls::Flux || grid.holds(near));
         // A cell can lie deep in its own body and still be near fluid, past a thin part or on a stretched grid.
+        let reach = if case.walls == Walls::Flux { 2 * layers } else { MARGIN / 2 };
         let is_within_reach = |stencil: &Stencil| {
-            stencil.iter().all(|(near, _)| (0..3).all(|a| (near[a] - cell[a]).unsigned_abs() as usize <= MARGIN / 2))
+            stencil.iter().all(|(near, _)| (0..3).all(|a| (near[a] - cell[a]).unsigned_abs() as usize <= reach))
         };
         let sample = match case.walls {
             Walls::GhostCell(options) => ghost.image_stencil(case, options, &is_fluid),
@@ -161,7 +175,11 @@ impl GhostCell {
         ghost.buried = sample.is_none();
         ghost.sample = sample.or_else(|| {
             let mut nearest = stencil::nearest_box(grid, cell, layers, is_fluid)?;
-            nearest.sort_by_key(|(near, _)| (0..3).map(|a| (near[a] - cell[a]).pow(2)).sum::<i64>());
+            let gap = |(near, _): &(Cell, f64)| (0..3).map(|a| (near[a] - cell[a]).pow(2)).sum::<i64>();
+            nearest.sort_by_key(gap);
+            // Cells that tie stay or go together, so that a symmetric body gets symmetric ghosts.
+            let too_far = nearest.get(1 << grid.dims).map(gap).filter(|&too_far| too_far > gap(&nearest[0]));
+            nearest.retain(|near| too_far.is_none_or(|too_far| gap(near) < too_far));
             nearest.truncate(1 << grid.dims);
             stencil::restricted(&nearest, |_| true)
         })?;
