@@ -1,5 +1,7 @@
 //! Formulas for initial fields: Python's syntax and precedence, evaluated in double precision.
 
+use rayon::prelude::*;
+
 /// Brackets, signs and operators may nest this deep.
 const MOST_DEPTH: usize = 256;
 
@@ -59,9 +61,10 @@ impl Formula {
         let axis = self.axes().trailing_zeros() as usize;
         match self {
             _ if self.axes() == 0 => Self::Number(self.at([0; 3], [0.0; 3])),
-            _ if self.axes().is_power_of_two() => {
-                Self::Tabulated(axis, centres[axis].iter().map(|&x| self.at([0; 3], [x; 3])).collect())
-            }
+            _ if self.axes().is_power_of_two() => Self::Tabulated(
+                axis,
+                centres[axis].par_iter().with_min_len(1 << 12).map(|&x| self.at([0; 3], [x; 3])).collect(),
+            ),
             Self::Unary(function, a) => Self::Unary(*function, Box::new(a.tabulated(centres))),
             Self::Binary(function, both) => {
                 Self::Binary(*function, Box::new(both.each_ref().map(|part| part.tabulated(centres))))

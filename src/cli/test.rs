@@ -64,7 +64,6 @@ pub fn execute(arguments: Arguments) -> Result<Exit> {
     let entries = suite::select(&arguments.suite, &arguments.only)?;
     let backends: Vec<DeviceOptions> =
         arguments.backend.iter().map(|&choice| arguments.execution.device(choice)).collect();
-    // Holding the devices open keeps a GPU's context alive from one case to the next.
     let devices: Vec<Device> = backends.iter().map(Device::open).collect::<Result<_>>()?;
     backends
         .iter()

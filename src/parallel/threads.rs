@@ -10,8 +10,10 @@ use crate::Result;
 /// What a rank unwinds with when another has ended early.
 struct Abandoned;
 
-/// Per other rank, the queues to and from it.
-struct Queues(Vec<(Sender<Vec<u64>>, Mutex<Receiver<Vec<u64>>>)>);
+type Message = Vec<u64>;
+
+/// Per rank, the queues to and from it.
+struct Queues(Vec<(Sender<Message>, Mutex<Receiver<Message>>)>);
 
 impl Queues {
     fn send(&self, peer: usize, words: impl Iterator<Item = u64>) {

@@ -76,7 +76,7 @@ pub fn run(case: impl Into<Arc<Case>>, options: &RunOptions) -> Result<Summary> 
         eprintln!("{}\nbackend: {} ({}){ranks}", case.describe(), device.name(), device.description());
     }
     let mut simulation = Simulation::on_ranks(case, device, ranks.clone())?;
-    let warn = |message: String| ranks.is_first().then(|| eprintln!("warning: {message}")).unwrap_or_default();
+    let warn = |message: String| _ = ranks.is_first().then(|| eprintln!("warning: {message}"));
     let output = Output::open(claim, options.text, &mut simulation, &warn)?;
     if let Some(path) = output.resumed.as_ref().filter(|_| options.speaks()) {
         eprintln!("continuing from {}, at step {}", path.display(), simulation.clock().step);

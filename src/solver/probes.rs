@@ -26,10 +26,13 @@ pub struct Reading {
 
 const VALUES: usize = 10;
 
+/// Each node's place among the sampled cells, and its weight in a derivative.
+type Nodes = Vec<(usize, f64)>;
+
 /// A probe reads its own cell, and in 3D those of its differences. Each is read by the rank that holds it.
 pub(super) struct Probes {
-    /// Per probe and axis: the place among the sampled cells of each node, and its weight in the derivative.
-    differences: Vec<Vec<Vec<(usize, f64)>>>,
+    /// Per probe and axis.
+    differences: Vec<Vec<Nodes>>,
     /// How many cells are sampled. The probes' own come first.
     samples: usize,
     /// Which of them lie in this block.
@@ -119,7 +122,7 @@ impl Probes {
                 (0..VALUES).for_each(|part| adder.add(probe * VALUES + part, [values[part * pitch + record]]));
             }
         });
-        let reading = |(v, differences): (&[f64], &Vec<Vec<(usize, f64)>>)| {
+        let reading = |(v, differences): (&[f64], &Vec<Nodes>)| {
             let slope = |component: usize, nodes: &[(usize, f64)]| -> f64 {
                 nodes.iter().map(|(sample, weight)| all[sample * VALUES + 7 + component] * weight).sum()
             };

@@ -13,11 +13,11 @@ const LOCAL_ARRAY: &str = "extern \"C\" __global__ void indexed(double* values, 
     values[0] = local[place];
 }";
 
-/// The targets whose compilers are here. CI sets `FLUXWALL_NEEDS_COMPILERS`, so that none can be missing there.
+/// The targets whose compilers are here. CI sets `FLUXWALL_NEEDS_TOOLS`, so that none can be missing there.
 fn targets() -> Vec<&'static str> {
     let compiles = |target: &&str| {
         let outcome = resources(LOCAL_ARRAY, target).map_err(|error| skip(format!("{target}: {error}")));
-        assert!(outcome.is_ok() || std::env::var_os("FLUXWALL_NEEDS_COMPILERS").is_none());
+        assert!(outcome.is_ok() || std::env::var_os("FLUXWALL_NEEDS_TOOLS").is_none());
         outcome.is_ok()
     };
     ["sm_90", "gfx90a", "gfx942"].into_iter().filter(compiles).collect()

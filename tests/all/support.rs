@@ -15,7 +15,7 @@ pub const AXES: [&str; 3] = ["x", "y", "z"];
 /// Says so past the test runner's capture.
 pub fn skip(reason: impl std::fmt::Display) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "SKIPPED {test}: {reason}").unwrap();
+    std::io::stderr().write_all(format!("SKIPPED {test}: {reason}\n").as_bytes()).unwrap();
 }
 
 /// A case's dictionary. Keys may be dotted, as with `--set`.

@@ -1,11 +1,14 @@
 //! What a compiled kernel takes on a GPU, read from its object file. No GPU is needed.
 
+use std::collections::HashSet;
+
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{Endianness, Object, ObjectSection};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{SourceOptions, Vendor, source};
+use super::build::{build, identity};
+use super::{SourceOptions, Vendor};
 use crate::backend::Launch;
 use crate::{Error, Result};
 
@@ -43,28 +46,33 @@ impl Vendor {
     }
 }
 
-/// Compiles the source of one kernel.
-pub fn resources(source: &str, target: &str) -> Result<Resources> {
-    let vendor = Vendor::of_target(target)?;
-    let image = vendor.compiler()?.image(source, target)?;
-    let read = if vendor == Vendor::Cuda { nvidia_resources } else { amd_resources };
-    let resources = ElfFile64::parse(&image[..]).ok().and_then(|file| read(&file));
+impl Resources {
+    pub(super) fn of(image: &[u8], vendor: Vendor) -> Option<Self> {
+        let file = ElfFile64::parse(image).ok()?;
+        if vendor == Vendor::Cuda { nvidia_resources(&file) } else { amd_resources(&file) }
+    }
+}
+
+fn stated(resources: Option<Resources>, target: &str) -> Result<Resources> {
     resources.ok_or_else(|| Error::Run(format!("the object file for {target} does not state its resources")))
 }
 
-/// Each distinct kernel among some launches. Variants of one kernel get numbered names.
+/// Compiles the source of one kernel.
+pub fn resources(source: &str, target: &str) -> Result<Resources> {
+    let vendor = Vendor::of_target(target)?;
+    stated(Resources::of(&vendor.compiler()?.image(source, target)?, vendor), target)
+}
+
+/// Each distinct kernel among some launches, as a run would compile it. Variants of one kernel get numbered names.
 pub fn audit<'a>(launches: impl Iterator<Item = &'a Launch>, target: &str, strict: bool) -> Result<Vec<Audit>> {
     let options = SourceOptions { vendor: Vendor::of_target(target)?, strict, checked: false };
-    let mut distinct: Vec<(&str, String)> = Vec::new();
-    for entry in launches.map(|launch| (launch.kernel.name.as_str(), source(launch, options))) {
-        if !distinct.contains(&entry) {
-            distinct.push(entry);
-        }
-    }
-    let compile = |(place, (name, source)): (usize, &(&str, String))| {
-        let earlier = distinct[..place].iter().filter(|(other, _)| other == name).count();
-        let name = if earlier == 0 { name.to_string() } else { format!("{name}.{}", earlier + 1) };
-        Ok(Audit { name, resources: resources(source, target)?, source: source.clone() })
+    let (compiler, mut seen) = (options.vendor.compiler()?, HashSet::new());
+    let distinct: Vec<&Launch> = launches.filter(|launch| seen.insert(identity(launch, options))).collect();
+    let compile = |(place, launch): (usize, &&Launch)| {
+        let (name, built) = (&launch.kernel.name, build(launch, compiler.as_ref(), target, options)?);
+        let earlier = distinct[..place].iter().filter(|other| other.kernel.name == *name).count();
+        let name = if earlier == 0 { name.clone() } else { format!("{name}.{}", earlier + 1) };
+        Ok(Audit { name, resources: stated(built.resources, target)?, source: built.source })
     };
     distinct.par_iter().enumerate().with_max_len(1).map(compile).collect()
 }

@@ -44,6 +44,8 @@ impl Cuda {
             ));
         }
         let context = CudaContext::new(ordinal % CudaContext::device_count()?.max(1) as usize)?;
+        // The context stays to the end of the process: MPI may hold handles into it, and making it again is slow.
+        std::mem::forget(context.clone());
         let mut version = 0;
         // SAFETY: the call writes one integer.
         unsafe { sys::cuDriverGetVersion(&mut version) }.result()?;

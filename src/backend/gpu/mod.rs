@@ -1,6 +1,7 @@
 //! The GPU backend. Everything but the [`Driver`] and [`Compiler`] calls and a short prelude serves every vendor.
 
 mod audit;
+mod build;
 mod cache;
 mod cuda;
 mod hip;
@@ -13,9 +14,9 @@ use std::ffi::c_void;
 
 pub use audit::{Audit, Resources, audit, resources};
 use rayon::prelude::*;
-use source::{SourceOptions, source};
+use source::SourceOptions;
 
-use self::pattern::Pattern;
+use self::pattern::Form;
 use super::{Backend, DeviceOptions, Launch, Purpose};
 use crate::{Error, Result};
 
@@ -62,7 +63,7 @@ trait Compiler: Send + Sync {
     fn compile(&self, source: &str, target: &str) -> Result<Vec<u8>>;
 }
 
-impl dyn Compiler {
+impl dyn Compiler + '_ {
     /// As [`Compiler::compile`], through the disk cache.
     fn image(&self, source: &str, target: &str) -> Result<Vec<u8>> {
         let key = format!("{}\n{target}\n{source}", self.identity());
@@ -146,7 +147,8 @@ pub(super) struct Gpu {
     uses_graphs: bool,
     /// Whether halo messages stay in device memory.
     is_direct: bool,
-    functions: HashMap<String, Handle>,
+    /// By [`build::identity`], each function and the place of its form among the candidates.
+    functions: HashMap<String, (Handle, usize)>,
     programs: Vec<Queue>,
 }
 
@@ -176,9 +178,10 @@ impl Gpu {
         address + (start * size_of::<f64>()) as u64
     }
 
-    fn call(&self, launch: &Launch, function: Handle) -> Result<Call> {
+    fn call(&self, launch: &Launch, (function, choice): (Handle, usize)) -> Result<Call> {
         let (first, [nx, ny, nz]) = (launch.evaluated().start, launch.evaluated().extent);
-        let grid = Pattern::of(launch).grid(launch);
+        let pattern = Form::candidates(launch)[choice].pattern;
+        let grid = pattern.grid(launch);
         if nx * ny.max(nz) >= 1 << 31 || grid[1] > 65_535 {
             return Err(Error::Input(format!(
                 "a block of {nx}×{ny}×{nz} cells is past what one GPU takes (2³¹ cells in a plane, 65535 planes); use more ranks"
@@ -188,7 +191,7 @@ impl Gpu {
         arguments.extend(launch.bindings.iter().map(|binding| {
             self.arrays[binding.buffer.id].address.wrapping_add(binding.origin(first).wrapping_mul(8) as u64)
         }));
-        arguments.extend(source::sizes(launch));
+        arguments.extend(source::sizes(launch, pattern));
         Ok(Call { launch: launch.clone(), function, grid: grid.map(|blocks| blocks as u32), arguments })
     }
 
@@ -256,19 +259,14 @@ impl Backend for Gpu {
 
     fn prepare(&mut self, programs: &[Vec<Launch>]) -> Result<()> {
         let (launches, options): (Vec<&Launch>, _) = (programs.iter().flatten().collect(), self.options);
-        let sources: Vec<String> = launches.par_iter().map(|launch| source(launch, options)).collect();
+        let sources: Vec<String> = launches.par_iter().map(|launch| build::identity(launch, options)).collect();
         let is_new = |source: &&String| !self.functions.contains_key(*source);
         let new: HashMap<&String, &Launch> =
             sources.iter().zip(launches).filter(|(source, _)| is_new(source)).collect();
-        let (compiler, target) = (self.compiler.as_ref(), self.driver.target());
-        let compile = |(source, launch)| Ok((source, launch, compiler.image(String::as_str(source), &target)?));
-        for (source, launch, image) in Vec::from_iter(new)
-            .into_par_iter()
-            .with_max_len(1)
-            .map(compile)
-            .collect::<Result<Vec<(&String, &Launch, _)>>>()?
-        {
-            self.functions.insert(source.clone(), self.driver.load(&image, &launch.kernel.name)?);
+        let (compiler, target, new) = (self.compiler.as_ref(), self.driver.target(), Vec::from_iter(new));
+        let built = new.par_iter().with_max_len(1).map(|(_, launch)| build::build(launch, compiler, &target, options));
+        for (built, (source, launch)) in built.collect::<Result<Vec<_>>>()?.into_iter().zip(new) {
+            self.functions.insert(source.clone(), (self.driver.load(&built.image, &launch.kernel.name)?, built.choice));
         }
         let mut functions = sources.iter().map(|source| self.functions[source]);
         for program in programs {

@@ -11,6 +11,8 @@ const SHARED_ALONG: usize = 16;
 const SHARED_ACROSS: usize = THREADS / SHARED_ALONG;
 /// Threads that keep a large GPU busy. It is a constant, so that the code of a case is the same on every device.
 const THREADS_TO_FILL: usize = 50_000;
+/// A kernel with more arithmetic than this needs all the registers that a thread can have.
+const HEAVY: usize = 1800;
 /// Past this many carried values, marching would spill them.
 const MOST_CARRIED: usize = 26;
 
@@ -27,6 +29,26 @@ pub(super) enum Pattern {
     Shared { axis: usize },
 }
 
+/// One way to write a launch as a kernel.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Form {
+    pub pattern: Pattern,
+    /// Blocks that must fit on a multiprocessor: three cap a thread at 168 registers, and two allow all 255.
+    pub resident_blocks: usize,
+}
+
+impl Form {
+    /// The fastest first, then those that leave more room for values.
+    pub fn candidates(launch: &Launch) -> Vec<Self> {
+        let (pattern, kernel) = (Pattern::of(launch), &launch.kernel);
+        let is_small_map = matches!(pattern, Pattern::Map { .. }) && launch.points() < THREADS_TO_FILL / 2;
+        let most = if is_small_map || kernel.count(Op::is_arithmetic) > HEAVY { 2 } else { 3 };
+        let unmarched = if let Pattern::March { axis, .. } = pattern { Some(Pattern::Shared { axis }) } else { None };
+        let forms = (2..=most).rev().map(|resident_blocks| Self { pattern, resident_blocks });
+        forms.chain(unmarched.map(|pattern| Self { pattern, resident_blocks: 2 })).collect()
+    }
+}
+
 /// The most parts, up to a few, into which a kernel on few points splits without repeating much of its work.
 fn useful_parts(launch: &Launch) -> usize {
     let kernel = &launch.kernel;
@@ -35,7 +57,7 @@ fn useful_parts(launch: &Launch) -> usize {
 }
 
 impl Pattern {
-    pub fn of(launch: &Launch) -> Self {
+    fn of(launch: &Launch) -> Self {
         let axis = match launch.kernel.sweep_axis {
             None => return Self::Map { parts: useful_parts(launch) },
             Some(0) => return Self::Lanes,

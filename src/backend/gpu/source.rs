@@ -7,14 +7,12 @@ use fluxwall_kernels::trace::{Access, Id, Kernel, Op, Reduction};
 use fluxwall_kernels::{Binary, Test, Unary};
 
 use super::Vendor;
-use super::pattern::{Pattern, THREADS};
+use super::pattern::{Form, Pattern, THREADS};
 use crate::backend::Launch;
 
 /// From this many points on, arrays outgrow the cache, and strides are constants of the code. Smaller launches share
 /// one kernel among all grids.
-const LARGE: usize = 1 << 20;
-/// A kernel with more arithmetic than this needs all 255 registers.
-const HEAVY: usize = 1800;
+const LARGE: usize = 1 << 19;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SourceOptions {
@@ -24,9 +22,9 @@ pub struct SourceOptions {
 }
 
 /// A kernel's arguments after its pointers. All are 64 bits wide.
-pub(super) fn sizes(launch: &Launch) -> Vec<u64> {
+pub(super) fn sizes(launch: &Launch, pattern: Pattern) -> Vec<u64> {
     let mut sizes = launch.region.extent.to_vec();
-    sizes.push(Pattern::of(launch).segment());
+    sizes.push(pattern.segment());
     for slot in (0..launch.bindings.len()).filter(|&slot| shape(launch, slot) == slot) {
         let layout = launch.bindings[slot].buffer.layout;
         sizes.extend([layout.pitch(), layout.strides()[1], layout.strides()[2], layout.index_limit()]);
@@ -49,9 +47,9 @@ struct Writer<'a> {
     written: &'a [bool],
 }
 
-pub fn source(launch: &Launch, options: SourceOptions) -> String {
+pub(super) fn source(launch: &Launch, form: Form, options: SourceOptions) -> String {
     let written = &launch.kernel.slots_where(Op::writes);
-    let writer = Writer { launch, kernel: &launch.kernel, pattern: Pattern::of(launch), written };
+    let writer = Writer { launch, kernel: &launch.kernel, pattern: form.pattern, written };
     let body = match writer.pattern {
         Pattern::March { axis, .. } => writer.march(axis),
         Pattern::Map { parts: parts @ 2.. } => {
@@ -66,7 +64,7 @@ pub fn source(launch: &Launch, options: SourceOptions) -> String {
         "#define STRICT {strict}\n#define CHECKED {checked}\n{}\n{}\n{}{body}}}\n",
         options.vendor.prelude(),
         include_str!("prelude.h"),
-        writer.head()
+        writer.head(form.resident_blocks)
     )
 }
 
@@ -121,7 +119,7 @@ impl Writer<'_> {
     }
 
     /// The signature, and source that moves each pointer to the thread's point.
-    fn head(&self) -> String {
+    fn head(&self, resident_blocks: usize) -> String {
         let kernel = self.kernel;
         let slots = 0..kernel.slots.len();
         let mut parameters: Vec<String> = vec!["double* fault".to_owned()];
@@ -136,7 +134,7 @@ impl Writer<'_> {
         let mut head = format!(
             "extern \"C\" __global__ void BOUNDS({THREADS}, {}) {}(\n    {}) {{\n\
              const unsigned nx = extent_x, ny = extent_y, nz = extent_z, segment = segment_length;\n{}",
-            self.resident_blocks(),
+            resident_blocks,
             kernel.name,
             parameters.join(",\n    "),
             self.pattern.locate(kernel.lag())
@@ -153,16 +151,6 @@ impl Writer<'_> {
             }
         }
         head
-    }
-
-    /// Blocks that must fit on a multiprocessor, which caps the registers. Lists are short, so they get all 255.
-    fn resident_blocks(&self) -> usize {
-        let is_list = self.launch.kernel.slots.iter().all(|slot| !slot.follows[1]);
-        match self.pattern {
-            Pattern::Map { .. } if is_list => 1,
-            _ if self.kernel.count(Op::is_arithmetic) > HEAVY => 2,
-            _ => 3,
-        }
     }
 
     fn value(&self, id: Id) -> String {

@@ -213,12 +213,11 @@ impl FluxWall {
     fn prepare(&self, stage: Stage, tally: &Tally, offer: &Offer<Column>) -> Launch {
         let (case, list, physics) = (stage.case, &self.cells, stage.case.wall_physics());
         Launch::map("flux_wall_prepare", list.buffer.layout().interior(), |binder| {
-            let (record, offers, tallies) =
-                (binder.at(list.buffer), binder.indexed(self.offers, 0), tally.of_stage(binder, stage.index));
-            let faces: Vec<_> = list
-                .sides(record)
-                .map(|side| (side, offer.map(|column| column.load(offers.indexed(side.face)))))
-                .collect();
+            let (record, tallies) = (binder.at(list.buffer), tally.of_stage(binder, stage.index));
+            // Reading the offers twice, for the limits and for the exchange, keeps them from filling the registers.
+            let [first_reading, second_reading] = [(); 2].map(|()| binder.indexed(self.offers, 0));
+            let read = |offers: Field, side: Side<Value>| offer.map(|column| column.load(offers.indexed(side.face)));
+            let faces: Vec<_> = list.sides(record).map(|side| (side, read(first_reading, side))).collect();
             let state = load_primitive(case, binder.indexed(stage.primitive, 0).indexed(list.primitive.load(record)));
             let limits = Limits::new(
                 physics,
@@ -229,18 +228,17 @@ impl FluxWall {
             );
 
             let mut rates = vec![Value::from(0.0); case.model.conserved_count()];
-            for (index, (side, offer)) in faces.iter().enumerate() {
-                let (axis, direction, mut given) =
-                    (index / 2, 1.0 - 2.0 * (index % 2) as f64, limits.apply(physics, offer));
-                given.momentum[axis] += offer.excess_pressure * direction;
-                rates = zip_with(&rates, &given.flat(), |rate, given| rate + wall_face_term(*side, given));
+            for (index, side) in list.sides(record).enumerate() {
+                let (axis, direction, count) = (index / 2, 1.0 - 2.0 * (index % 2) as f64, rates.len());
+                let found = Value::when(side.face.at_least(0.0), &vec![0.0.into(); count + 2], || {
+                    let offer = read(second_reading, side);
+                    [limits.apply(physics, &offer).flat(), vec![offer.excess_pressure, offer.temperature]].concat()
+                });
+                let (mut given, excess_pressure) = (case.model.conserved_from(&found), found[count]);
+                given.momentum[axis] += excess_pressure * direction;
+                rates = zip_with(&rates, &given.flat(), |rate, given| rate + wall_face_term(side, given));
                 given.momentum[axis] += state.pressure * direction;
-                Tally::store(
-                    tallies.indexed(side.face),
-                    &given,
-                    state.pressure + offer.excess_pressure,
-                    offer.temperature,
-                );
+                Tally::store(tallies.indexed(side.face), &given, state.pressure + excess_pressure, found[count + 1]);
             }
             let (accumulator, dt) = (
                 binder.indexed(stage.fields.accumulator, 0).indexed(list.conserved.load(record)),

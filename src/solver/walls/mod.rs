@@ -36,8 +36,8 @@ pub struct SurfaceRecord {
 }
 
 enum Kind {
-    Flux(FluxWall),
-    GhostCell(GhostCellWall),
+    Flux(Box<FluxWall>),
+    GhostCell(Box<GhostCellWall>),
 }
 
 pub(super) struct WallKernels {
@@ -59,9 +59,9 @@ impl WallKernels {
         fill_markers(case, block, &geometry, markers, device)?;
         let kind = match case.walls {
             Walls::GhostCell(options) => {
-                Kind::GhostCell(GhostCellWall::new(case, block, fields, &geometry.ghosts, options, device)?)
+                Kind::GhostCell(GhostCellWall::new(case, block, fields, &geometry.ghosts, options, device)?.into())
             }
-            _ => Kind::Flux(FluxWall::new(case, block, fields, &geometry, device)?),
+            _ => Kind::Flux(FluxWall::new(case, block, fields, &geometry, device)?.into()),
         };
         Ok(Some(Self {
             kind,
