@@ -36,16 +36,25 @@ pub(super) struct Binding {
     shift: Cell,
     first_component: usize,
     indexed: bool,
+    /// It stays in the column `shift[0]` as the point moves along x.
+    one_column: bool,
 }
 
 impl Binding {
     /// How far the slot's address moves with the point.
     pub fn strides(&self) -> [usize; 3] {
+        let [x, y, z] = self.offset_strides();
+        [if self.one_column { 0 } else { x }, y, z]
+    }
+
+    /// How far a fixed offset moves an access.
+    pub fn offset_strides(&self) -> [usize; 3] {
         if self.indexed { [0; 3] } else { self.buffer.layout.strides() }
     }
 
     /// Where the slot points for a point, in values from the array's start.
-    pub fn origin(&self, point: Cell) -> usize {
+    pub fn origin(&self, [i, j, k]: Cell) -> usize {
+        let point = [if self.one_column { 0 } else { i }, j, k];
         let layout = &self.buffer.layout;
         let cell =
             if self.indexed { 0 } else { layout.index(std::array::from_fn(|axis| point[axis] + self.shift[axis])) };
@@ -59,7 +68,7 @@ impl Binding {
 
     /// An access's distance from [`Binding::origin`], in values.
     pub fn displacement(&self, access: Access) -> i64 {
-        let steps = access.offset.iter().zip(self.strides()).map(|(&offset, stride)| i64::from(offset) * stride as i64);
+        let steps = access.offset.iter().zip(self.offset_strides()).map(|(&offset, stride)| i64::from(offset) * stride as i64);
         (access.component * self.buffer.layout.pitch()) as i64 + steps.sum::<i64>()
     }
 }
@@ -83,18 +92,23 @@ impl Binder {
 
     /// As [`Binder::at`], with components counted from `first_component`.
     pub fn starting_at(&mut self, buffer: Buffer, first_component: usize) -> Field {
-        self.bind(Binding { buffer, shift: [0; 3], first_component, indexed: false })
+        self.bind(Binding { buffer, shift: [0; 3], first_component, indexed: false, one_column: false })
     }
 
     /// The buffer `cells` further along an axis.
     pub fn shifted(&mut self, buffer: Buffer, axis: usize, cells: i64) -> Field {
         let shift = std::array::from_fn(|a| if a == axis { cells } else { 0 });
-        self.bind(Binding { buffer, shift, first_component: 0, indexed: false })
+        self.bind(Binding { buffer, shift, first_component: 0, indexed: false, one_column: false })
+    }
+
+    /// The buffer in the point's row, but at one index along x.
+    pub fn in_column(&mut self, buffer: Buffer, i: i64) -> Field {
+        self.bind(Binding { buffer, shift: [i, 0, 0], first_component: 0, indexed: false, one_column: true })
     }
 
     /// The buffer for [`Field::indexed`], with indices from [`Layout::index`].
     pub fn indexed(&mut self, buffer: Buffer, first_component: usize) -> Field {
-        self.bind(Binding { buffer, shift: [0; 3], first_component, indexed: true })
+        self.bind(Binding { buffer, shift: [0; 3], first_component, indexed: true, one_column: false })
     }
 }
 
@@ -195,8 +209,9 @@ impl Launch {
             let binding = &self.bindings[access.slot];
             let (layout, stored) = (binding.buffer.layout, binding.buffer.layout.stored());
             let inside = |axis: usize| {
-                let (span, shift) = (evaluated.span(axis), binding.shift[axis] + i64::from(access.offset[axis]));
-                binding.strides()[axis] == 0
+                let span = if axis == 0 && binding.one_column { 0..1 } else { evaluated.span(axis) };
+                let shift = binding.shift[axis] + i64::from(access.offset[axis]);
+                binding.offset_strides()[axis] == 0
                     || (span.start + shift >= stored.start[axis] && span.end + shift <= stored.span(axis).end)
             };
             let fits_kind = match op {

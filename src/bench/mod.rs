@@ -31,6 +31,9 @@ pub struct Timing {
     /// From the case's dictionary to a state that is ready for a step.
     pub start_s: f64,
     pub array_bytes_per_cell: f64,
+    /// The table of kernels, if the device was profiled.
+    #[serde(skip)]
+    pub profile: String,
 }
 
 /// Steps a case to its end, or for about `limit`, and gives the mean over those steps.
@@ -65,6 +68,7 @@ pub fn time(
         ns_per_cell_step: per_step * 1e9 / cells as f64,
         floor_share: peak.step_floor(&simulation) / per_step,
         start_s,
+        profile: simulation.device().profile().map(ToString::to_string).unwrap_or_default(),
         array_bytes_per_cell: simulation.device().peak_bytes() as f64 / simulation.block().region.count() as f64,
     })
 }

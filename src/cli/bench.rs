@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use fluxwall::backend::BackendChoice;
+use fluxwall::backend::{BackendChoice, DeviceOptions};
 use fluxwall::bench::{self, Peak, Timing, matrix};
 use fluxwall::parallel::Ranks;
 use fluxwall::{CaseSource, Device, Error, Result};
@@ -31,6 +31,9 @@ pub struct Arguments {
     /// Turns that each build gets.
     #[arg(long, value_name = "N", default_value_t = 5, requires = "baseline", value_parser = clap::value_parser!(u8).range(1..))]
     repeats: u8,
+    /// Time each kernel too, which slows small cases.
+    #[arg(long, conflicts_with_all = ["json", "baseline"])]
+    profile: bool,
     /// Print the timings as JSON.
     #[arg(long)]
     json: bool,
@@ -96,7 +99,7 @@ pub fn execute(arguments: Arguments, ranks: &Ranks) -> Result<Exit> {
         return compare_builds(&arguments, baseline).map(|()| Exit::Success);
     }
     arguments.execution.start_threads(ranks)?;
-    let options = ranks.place(arguments.execution.device(arguments.backend));
+    let options = ranks.place(DeviceOptions { profile: arguments.profile, ..arguments.execution.device(arguments.backend) });
     let device = Device::open(&options)?;
     let (sources, peak) = (arguments.sources(&device, ranks)?, Peak::measure(&options)?);
     let say = |line: String| (ranks.is_first() && !arguments.json).then(|| println!("{line}"));
@@ -114,6 +117,7 @@ pub fn execute(arguments: Arguments, ranks: &Ranks) -> Result<Exit> {
              {array_bytes_per_cell:>12.0}",
             100.0 * floor_share
         ));
+        timings[timings.len() - 1].profile.lines().for_each(|line| _ = say(format!("    {line}")));
     }
     if arguments.json && ranks.is_first() {
         println!("{:#}", serde_json::json!(timings));

@@ -6,7 +6,7 @@ use fluxwall_kernels::trace::{Field, Value};
 
 use super::fields::{Fields, temperature_component};
 use crate::Result;
-use crate::backend::{Binder, Buffer, Device, Launch, Phase, Program, Purpose, Region};
+use crate::backend::{Binder, Buffer, Device, Launch, Layout, Phase, Program, Purpose, Region};
 use crate::case::{Case, Side};
 use crate::parallel::{Block, Parcel, Ranks};
 
@@ -44,7 +44,11 @@ impl Mail {
     }
 }
 
-pub(super) struct Halo(Vec<[SideArrays; 2]>);
+pub(super) struct Halo {
+    sides: Vec<[SideArrays; 2]>,
+    /// 0, 1, 2… for each layer along x.
+    layer_numbers: Buffer,
+}
 
 /// The cells of the first layer along an axis, widened on the axes that are filled before it.
 pub(super) fn first_layer(buffer: Buffer, axis: usize) -> Region {
@@ -54,7 +58,8 @@ pub(super) fn first_layer(buffer: Buffer, axis: usize) -> Region {
 
 /// The buffer at the cell that touches a side, for a kernel that runs over [`first_layer`].
 fn at_side(binder: &mut Binder, buffer: Buffer, axis: usize, side: usize) -> Field {
-    binder.shifted(buffer, axis, (side * (buffer.layout().interior().extent[axis] - 1)) as i64)
+    let edge = (side * (buffer.layout().interior().extent[axis] - 1)) as i64;
+    if axis == 0 { binder.in_column(buffer, edge) } else { binder.shifted(buffer, axis, edge) }
 }
 
 fn layers(primitive: Buffer, axis: usize) -> i32 {
@@ -98,11 +103,13 @@ impl Halo {
             let choices = (side.conditions().count() > 1).then(|| device.table("choices", layout, choice));
             Ok(SideArrays { choices: choices.transpose()?, fixed: fixed.transpose()?, mail: None })
         };
-        (0..case.grid.dims).map(|axis| Ok([arrays(axis, 0)?, arrays(axis, 1)?])).collect::<Result<_>>().map(Self)
+        let sides = (0..case.grid.dims).map(|axis| Ok([arrays(axis, 0)?, arrays(axis, 1)?])).collect::<Result<_>>()?;
+        let numbers = Layout::list(layers(fields.primitives[0], 0) as usize, 1);
+        Ok(Self { sides, layer_numbers: device.table("layer_numbers", numbers, |[layer, ..]| [layer as f64])? })
     }
 
     pub fn mail(&self, axis: usize) -> Vec<Mail> {
-        self.0[axis].iter().filter_map(|arrays| arrays.mail).collect()
+        self.sides[axis].iter().filter_map(|arrays| arrays.mail).collect()
     }
 
     /// Copies the layers that the neighbours along an axis need.
@@ -116,41 +123,43 @@ impl Halo {
         })
     }
 
-    /// Before the fixed states have been captured (`has_fixed` false), such sides extrapolate.
+    /// The states of a side's layers, from the face outward. Before the fixed states have been captured (`has_fixed`
+    /// false), such sides extrapolate.
+    fn states(&self, binder: &mut Binder, case: &Case, primitive: Buffer, (axis, index): (usize, usize), has_fixed: bool) -> Vec<Vec<Value>> {
+        let (side, arrays, inward) = (&case.sides[axis][index], &self.sides[axis][index], 1 - 2 * index as i32);
+        let (components, layers) = (primitive.layout().components, 0..layers(primitive, axis));
+        if let Some(incoming) = arrays.mail.map(|mail| binder.at(mail.incoming)) {
+            return incoming.load_all(0..components * layers.len()).chunks(components).map(<[Value]>::to_vec).collect();
+        }
+        let [own, opposite] = [index, 1 - index].map(|side| at_side(binder, primitive, axis, side));
+        let [choices, fixed] = [arrays.choices, arrays.fixed].map(|buffer| buffer.map(|buffer| binder.at(buffer)));
+        let state = |layer: i32| {
+            let source = |condition: Condition| match (condition.source(), fixed) {
+                (_, Some(fixed)) if condition == Condition::Fixed && has_fixed => fixed,
+                (Source::Wrapped, _) => opposite.shifted(axis, -inward * layer),
+                (Source::Mirrored, _) => own.shifted(axis, inward * layer),
+                (Source::Nearest, _) => own,
+            };
+            let under = |condition| halo_state(case, side, condition, axis, source(condition).load_all(0..components));
+            choose(choices.map_or(0.0.into(), |choices| choices.load(0)), side.conditions().map(under))
+        };
+        layers.map(state).collect()
+    }
+
+    /// Along x the layers are neighbours in memory, so each gets a point of its own and they are written together.
     pub fn fill(&self, case: &Case, primitive: Buffer, axis: usize, has_fixed: bool) -> Launch {
-        let (components, layers) = (primitive.layout().components, layers(primitive, axis));
-        Launch::map(["halo_x", "halo_y", "halo_z"][axis], first_layer(primitive, axis), |binder| {
-            let edges = [0, 1].map(|side| at_side(binder, primitive, axis, side));
-            for Mail { side, incoming, .. } in self.mail(axis) {
-                let (edge, incoming) = (at_side(binder, primitive, axis, side), binder.at(incoming));
-                for (layer, first) in (1..=layers).zip((0..).step_by(components)) {
-                    edge.shifted(axis, (2 * side as i32 - 1) * layer)
-                        .store_all(incoming.load_all(first..first + components));
+        let (depth, cells) = (i64::from(layers(primitive, axis)), primitive.layout().interior().extent[axis] as i64);
+        let region = first_layer(primitive, axis).along(axis, 0..if axis == 0 { depth } else { 1 });
+        Launch::map(["halo_x", "halo_y", "halo_z"][axis], region, |binder| {
+            for (side, first) in [(0, -depth), (1, cells)] {
+                let (mut states, target) = (self.states(binder, case, primitive, (axis, side), has_fixed), binder.shifted(primitive, axis, first));
+                if side == 0 {
+                    states.reverse();
                 }
-            }
-            for index in (0..2).filter(|&index| self.0[axis][index].mail.is_none()) {
-                let (side, arrays, inward) = (&case.sides[axis][index], &self.0[axis][index], 1 - 2 * index as i32);
-                let target = at_side(binder, primitive, axis, index);
-                let (choices, fixed) =
-                    (arrays.choices.map(|buffer| binder.at(buffer)), arrays.fixed.map(|buffer| binder.at(buffer)));
-                for layer in 0..layers {
-                    let source = |condition: Condition| match (condition.source(), fixed) {
-                        (_, Some(fixed)) if condition == Condition::Fixed && has_fixed => fixed,
-                        (Source::Wrapped, _) => edges[1 - index].shifted(axis, -inward * layer),
-                        (Source::Mirrored, _) => edges[index].shifted(axis, inward * layer),
-                        (Source::Nearest, _) => edges[index],
-                    };
-                    let states = side.conditions().map(|condition| {
-                        halo_state(case, side, condition, axis, source(condition).load_all(0..components))
-                    });
-                    let chosen = states.enumerate().reduce(|(_, earlier), (choice, later)| {
-                        let chosen = choices.map_or(0.0.into(), |choices| choices.load(0));
-                        (choice, chosen.at_least(choice as f64).select_each(&later, &earlier))
-                    });
-                    target
-                        .shifted(axis, -inward * (layer + 1))
-                        .store_all(chosen.into_iter().flat_map(|(_, values)| values));
+                if axis == 0 {
+                    states = vec![choose(binder.at(self.layer_numbers).load(0), states.into_iter())];
                 }
+                (0..).zip(states).for_each(|(layer, state)| target.shifted(axis, layer).store_all(state));
             }
         })
     }
@@ -159,13 +168,20 @@ impl Halo {
     pub fn capture(&self, primitive: Buffer, axis: usize) -> Launch {
         Launch::map("capture_fixed_sides", first_layer(primitive, axis), |binder| {
             for (side, fixed) in
-                self.0[axis].iter().enumerate().filter_map(|(side, arrays)| Some((side, arrays.fixed?)))
+                self.sides[axis].iter().enumerate().filter_map(|(side, arrays)| Some((side, arrays.fixed?)))
             {
                 let values = at_side(binder, primitive, axis, side).load_all(0..primitive.layout().components);
                 binder.at(fixed).store_all(values);
             }
         })
     }
+}
+
+/// The option with some number, counted from zero.
+fn choose(number: Value, options: impl Iterator<Item = Vec<Value>>) -> Vec<Value> {
+    options.enumerate().fold(Vec::new(), |earlier, (own, option)| {
+        if own == 0 { option } else { number.at_least(own as f64).select_each(&option, &earlier) }
+    })
 }
 
 fn halo_state(case: &Case, side: &Side, condition: Condition, axis: usize, mut values: Vec<Value>) -> Vec<Value> {

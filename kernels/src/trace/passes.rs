@@ -1,6 +1,8 @@
 //! Rewrites that every kernel gets before any backend sees it.
 
-use super::{Id, Kernel, Op};
+use rustc_hash::FxHashSet;
+
+use super::{Access, Id, Kernel, Op};
 use crate::Binary;
 
 pub(super) fn optimise(kernel: &mut Kernel) {
@@ -16,16 +18,21 @@ impl Kernel {
     }
 
     /// At most `most` kernels that share out the writes and may run side by side, each with all that its writes need.
-    /// A kernel that reads what it writes stays whole.
+    /// If one would read what another writes, the kernel stays whole.
     pub fn parts(&self, most: usize) -> Vec<Self> {
-        let (writes, read) = (self.writes(), self.slots_where(Op::reads));
-        let must_stay_whole = self.ops.iter().any(|op| op.writes().is_some_and(|access| read[access.slot]));
         let part = |writes: &[Id]| {
             let mut part = self.clone();
             keep(&mut part, writes);
             part
         };
-        writes.chunks(writes.len().div_ceil(if must_stay_whole { 1 } else { most }).max(1)).map(part).collect()
+        let writes = self.writes();
+        let parts: Vec<Self> = writes.chunks(writes.len().div_ceil(most).max(1)).map(part).collect();
+        let touched = |part: &Self, access: fn(Op) -> Option<Access>| -> FxHashSet<(usize, usize)> {
+            part.ops.iter().filter_map(|&op| access(op)).map(|access| (access.slot, access.component)).collect()
+        };
+        let written = touched(self, Op::writes);
+        let is_independent = |part: &Self| (&touched(part, Op::reads) & &written).is_subset(&touched(part, Op::writes));
+        if parts.iter().all(is_independent) { parts } else { vec![self.clone()] }
     }
 }
 

@@ -13,6 +13,7 @@ const SHARED_ACROSS: usize = THREADS / SHARED_ALONG;
 const THREADS_TO_FILL: usize = 50_000;
 /// A kernel with more arithmetic than this needs all the registers that a thread can have.
 const HEAVY: usize = 1800;
+pub(super) const MOST_PARTS: usize = 24;
 /// Past this many carried values, marching would spill them.
 const MOST_CARRIED: usize = 26;
 
@@ -52,8 +53,9 @@ impl Form {
 /// The most parts, up to a few, into which a kernel on few points splits without repeating much of its work.
 fn useful_parts(launch: &Launch) -> usize {
     let kernel = &launch.kernel;
-    let parts = kernel.parts(if launch.points() < THREADS_TO_FILL / 8 { 16 } else { 1 });
-    if parts.iter().all(|part| 3 * part.ops.len() <= kernel.ops.len()) { parts.len() } else { 1 }
+    let is_small = launch.points() < THREADS_TO_FILL / 8 && kernel.ops.len() < 4 * HEAVY;
+    let parts = if is_small { kernel.parts(MOST_PARTS) } else { Vec::new() };
+    if parts.iter().all(|part| 2 * part.ops.len() <= kernel.ops.len()) { parts.len().max(1) } else { 1 }
 }
 
 impl Pattern {

@@ -5,7 +5,11 @@ typedef unsigned long long u64;
 
 #if STRICT
 __device__ __forceinline__ double reciprocal(double x) { return 1.0 / x; }
-__device__ __forceinline__ double divide(double a, double b) { return a / b; }
+// A zero numerator, which uniform flow is full of, would take the compiler's slow path. This gives the same bits.
+__device__ __forceinline__ double divide(double a, double b) {
+    const double quotient = (a == 0.0 ? 1e-100 : a) / b;
+    return a == 0.0 ? a * quotient : quotient;
+}
 __device__ __forceinline__ double root(double x) { return sqrt(x); }
 #else
 // One cubic correction: about a unit in the last place, without IEEE division's branch for extreme operands.

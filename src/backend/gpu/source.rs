@@ -7,7 +7,7 @@ use fluxwall_kernels::trace::{Access, Id, Kernel, Op, Reduction};
 use fluxwall_kernels::{Binary, Test, Unary};
 
 use super::Vendor;
-use super::pattern::{Form, Pattern, THREADS};
+use super::pattern::{Form, MOST_PARTS, Pattern, THREADS};
 use crate::backend::Launch;
 
 /// From this many points on, arrays outgrow the cache, and strides are constants of the code. Smaller launches share
@@ -52,10 +52,10 @@ pub(super) fn source(launch: &Launch, form: Form, options: SourceOptions) -> Str
     let writer = Writer { launch, kernel: &launch.kernel, pattern: form.pattern, written };
     let body = match writer.pattern {
         Pattern::March { axis, .. } => writer.march(axis),
-        Pattern::Map { parts: parts @ 2.. } => {
+        Pattern::Map { parts: 2.. } => {
             let part =
                 |(index, kernel)| format!("if (blockIdx.z == {index}u) {{\n{}}}\n", Writer { kernel, ..writer }.body());
-            launch.kernel.parts(parts).iter().enumerate().map(part).collect()
+            launch.kernel.parts(MOST_PARTS).iter().enumerate().map(part).collect()
         }
         _ => writer.prefetches(2) + &writer.body(),
     };
@@ -170,7 +170,7 @@ impl Writer<'_> {
         let pitch = if pitch == 1 { "1".to_owned() } else { self.size("pitch", access.slot, pitch) };
         let mut index = format!("{} * {pitch}", access.component);
         for axis in
-            (0..3).filter(|&axis| self.launch.kernel.slots[access.slot].follows[axis] && access.offset[axis] != 0)
+            (0..3).filter(|&axis| self.launch.bindings[access.slot].offset_strides()[axis] != 0 && access.offset[axis] != 0)
         {
             _ = write!(index, " + {} * {}", access.offset[axis], self.stride(access.slot, axis));
         }
