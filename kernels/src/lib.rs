@@ -6,6 +6,7 @@
 
 pub mod flow;
 pub mod gas;
+mod linear;
 pub mod math;
 mod real;
 pub mod trace;

@@ -40,6 +40,11 @@ pub fn mean<R: Real>(a: R, b: R) -> R {
     (a + b) * 0.5
 }
 
+/// The nearest whole number, for magnitudes below 2⁵¹.
+pub fn round<R: Real>(x: R) -> R {
+    (x + 1.5 * TWO_TO_52) - 1.5 * TWO_TO_52
+}
+
 /// The power of two that brings a positive normal `x` into [2, 4). Scaling by it is exact.
 pub fn normaliser<R: Real>(x: R) -> R {
     let exponent_field = R::from(f64::INFINITY);

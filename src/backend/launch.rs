@@ -68,7 +68,8 @@ impl Binding {
 
     /// An access's distance from [`Binding::origin`], in values.
     pub fn displacement(&self, access: Access) -> i64 {
-        let steps = access.offset.iter().zip(self.offset_strides()).map(|(&offset, stride)| i64::from(offset) * stride as i64);
+        let steps =
+            access.offset.iter().zip(self.offset_strides()).map(|(&offset, stride)| i64::from(offset) * stride as i64);
         (access.component * self.buffer.layout.pitch()) as i64 + steps.sum::<i64>()
     }
 }

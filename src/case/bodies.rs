@@ -1,6 +1,9 @@
 //! Immersed bodies, and the wall that they use.
 
+use std::f64::consts::PI;
+
 use fluxwall_kernels::flow::Model;
+use fluxwall_kernels::wall::lumped::LumpedSolid;
 
 use super::dictionary::Dictionary;
 use super::{Chemistry, Scheme};
@@ -48,16 +51,56 @@ fn shape(d: &Dictionary, key: &dyn Fn(&str) -> String, dims: usize) -> Shape {
     shape
 }
 
-fn wall(d: &Dictionary, key: &dyn Fn(&str) -> String, model: &Model, chemistry: &Chemistry) -> WallCondition {
-    let reference_pressure = d.real(&key("burn_rate_pref"));
+fn lumped_solid(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: Shape, grid: &Grid) -> LumpedSolid {
+    let volume = match shape {
+        Shape::Ball { radius, dims: 2 } if !grid.axisymmetric => PI * radius.powi(2),
+        Shape::Ball { radius, dims } if dims == 3 || d.real(&key("y_centroid")) == 0.0 => {
+            4.0 / 3.0 * PI * radius.powi(3)
+        }
+        Shape::Cylinder { radius, half_length } => 2.0 * PI * radius.powi(2) * half_length,
+        _ => 0.0,
+    };
+    d.require(volume > 0.0, &key("thermal_bc"), "a lumped body must be a circle, a sphere or a cylinder");
+    let emissivity = d.real(&key("emissivity"));
+    d.require(emissivity <= 1.0, &key("emissivity"), "must be at most 1");
+    LumpedSolid {
+        mass: volume * d.real(&key("rho_solid")),
+        specific_heat: d.real(&key("cp_solid")),
+        emissivity,
+        surroundings: if emissivity > 0.0 { d.real(&key("T_rad")) } else { 0.0 },
+        power: d.real(&key("heat_power")),
+    }
+}
+
+fn check_thermal(d: &Dictionary, key: &dyn Fn(&str) -> String, wall: &WallCondition, shape: Shape, model: &Model) {
+    d.require(!wall.balances || wall.reacts(), &key("thermal_bc"), "an energy balance needs `surface_reaction` = 1");
+    d.require(wall.lumped.is_none() || model.gas().is_some(), &key("thermal_bc"), "a lumped body needs `chemistry`");
+    for name in ["emissivity", "heat_power"].map(key) {
+        d.require(wall.lumped.is_some() || d.real(&name) == 0.0, &name, "has no effect unless `thermal_bc` is 3");
+    }
+    let can_have_layer = wall.temperature.is_some() && matches!(shape, Shape::Ball { .. });
+    d.require(
+        wall.thermal_layer == 0.0 || can_have_layer,
+        &key("thermal_layer"),
+        "needs a circle or sphere with a `Twall`",
+    );
+}
+
+fn wall(d: &Dictionary, body: usize, shape: Shape, grid: &Grid, model: &Model, chemistry: &Chemistry) -> WallCondition {
+    let key = &|name: &str| format!("patch_ib({})%{name}", body + 1);
+    let (reference_pressure, thermal) = (d.real(&key("burn_rate_pref")), d.text(&key("thermal_bc")));
     let wall = WallCondition {
         slips: d.flag(&key("slip")),
-        temperature: (d.text(&key("thermal_bc")) == "isothermal").then(|| d.real(&key("Twall"))),
-        reacts: d.count(&key("surface_reaction")) == 1,
+        temperature: matches!(thermal.as_str(), "isothermal" | "lumped").then(|| d.real(&key("Twall"))),
+        balances: thermal == "energy_balance",
+        lumped: (thermal == "lumped").then(|| lumped_solid(d, key, shape, grid)),
+        thermal_layer: d.real(&key("thermal_layer")),
+        mechanism: chemistry.mechanisms.get(body).copied().unwrap_or(0),
         blow_speed: d.real(&key("v_blow")),
         burn_law: (reference_pressure > 0.0).then(|| (reference_pressure, d.real(&key("burn_rate_exp")))),
         injected_species: d.count(&key("inj_species")).checked_sub(1),
     };
+    check_thermal(d, key, &wall, shape, model);
     d.require(
         wall.temperature.is_none() || chemistry.conducts(model),
         &key("thermal_bc"),
@@ -66,10 +109,10 @@ fn wall(d: &Dictionary, key: &dyn Fn(&str) -> String, model: &Model, chemistry: 
     d.require(
         wall.temperature.is_some() || !d.is_given(&key("Twall")),
         &key("Twall"),
-        "has no effect unless `thermal_bc` is 1; set that or remove this",
+        "has no effect unless `thermal_bc` is 1 or 3; set that or remove this",
     );
     d.require(
-        !wall.reacts || chemistry.diffusion.is_some(),
+        d.count(&key("surface_reaction")) == 0 || chemistry.diffusion.is_some(),
         &key("surface_reaction"),
         "needs `chemistry` and `chem_params%diffusion`",
     );
@@ -84,7 +127,7 @@ fn wall(d: &Dictionary, key: &dyn Fn(&str) -> String, model: &Model, chemistry: 
         let count = model.gas().map_or(0, |gas| gas.species.len());
         d.require(species < count, &key("inj_species"), format!("the case has {count} species"));
         d.require(
-            !wall.reacts && wall.temperature.is_none(),
+            !wall.reacts() && wall.temperature.is_none(),
             &key("inj_species"),
             "cannot be combined with `thermal_bc` or `surface_reaction`",
         );
@@ -105,12 +148,8 @@ pub(super) fn read(
         let angles = std::array::from_fn(|axis| {
             if grid.dims == 3 || axis == 2 { d.real(&key(&format!("angles({})", axis + 1))) } else { 0.0 }
         });
-        Body::new(
-            shape(d, key, grid.dims),
-            d.vector(&key("@_centroid"), grid.dims),
-            angles,
-            wall(d, key, model, chemistry),
-        )
+        let shape = shape(d, key, grid.dims);
+        Body::new(shape, d.vector(&key("@_centroid"), grid.dims), angles, wall(d, index, shape, grid, model, chemistry))
     };
     let bodies: Vec<Body> = (0..if d.flag("ib") { d.count("num_ibs") } else { 0 }).map(body).collect();
     if bodies.is_empty() {
@@ -124,6 +163,12 @@ pub(super) fn read(
     let is_flux_wall =
         d.get("ib_flux_wall").map_or(bodies.iter().all(|body| !body.wall.slips), |chosen| chosen == true);
     if !is_flux_wall {
+        let has_coverages = chemistry.surface.as_ref().is_some_and(|surface| !surface.adsorbed.is_empty());
+        d.require(
+            !has_coverages,
+            "ib_flux_wall",
+            "adsorbed species need the flux wall, and so bodies that do not slip",
+        );
         d.require(
             d.needed("ib_mass_relax").as_i64() <= Some(0),
             "ib_mass_relax",

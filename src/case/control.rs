@@ -62,20 +62,69 @@ pub struct Stirring {
     pub waves: Vec<(f64, f64)>,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Setpoint {
+    pub target: f64,
+    pub gain: f64,
+}
+
+/// A uniform source in the fluid. With a setpoint, a controller changes its strength from this first one.
+#[derive(Clone, Copy, Debug)]
+pub struct Source {
+    pub strength: f64,
+    pub setpoint: Option<Setpoint>,
+}
+
+impl Source {
+    pub fn is_on(self) -> bool {
+        self.strength != 0.0 || self.setpoint.is_some()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Forcing {
+    /// The force per volume along each axis, then the heat per volume.
+    pub drives: [Source; 4],
     /// Per axis: g, k, w and p in `g + k·sin(w·t − p)`.
     pub accelerations: [Option<[f64; 4]>; 3],
     pub stirring: Option<Stirring>,
 }
 
 impl Forcing {
+    pub fn is_driven(&self) -> bool {
+        self.drives.into_iter().any(Source::is_on)
+    }
+
     pub fn acceleration(&self, time: f64) -> Vector {
         self.accelerations.map(|axis| axis.map_or(0.0, |[g, k, w, p]| g + k * libm::sin(w * time - p)))
     }
 }
 
+/// The force along an axis, or for `index` 3 the heat source.
+fn drive(d: &Dictionary, grid: &Grid, index: usize) -> Source {
+    let [strength, target, gain] = match index {
+        3 => ["mean_qdot", "mean_temp", "mean_temp_gain"].map(str::to_owned),
+        _ => [format!("mean_dpdx({})", index + 1), format!("mean_mflux({})", index + 1), "mean_dpdx_gain".to_owned()],
+    };
+    let setpoint = d.optional_real(&target).map(|target| Setpoint { target, gain: d.real(&gain) });
+    let source = Source { strength: d.real(&strength) * if index == 3 { 1.0 } else { -1.0 }, setpoint };
+    let key = if setpoint.is_some() { &target } else { &strength };
+    let (fits, need) = match index {
+        3 => (d.flag("chemistry"), "needs `chemistry`"),
+        _ => (index < grid.dims && grid.axes[index].is_periodic(), "needs that axis to be periodic"),
+    };
+    d.require(!source.is_on() || fits, key, need);
+    d.require(
+        setpoint.is_none() || !(d.flag("cfl_adap_dt") || grid.axisymmetric),
+        key,
+        "needs a fixed step and a Cartesian grid",
+    );
+    d.require(setpoint.is_none_or(|setpoint| setpoint.gain < 4.0 / 3.0), &gain, "must be below 4/3");
+    source
+}
+
 pub(super) fn forcing(d: &Dictionary, grid: &Grid) -> Forcing {
+    ["mean_dpdx", "mean_mflux"].into_iter().for_each(|key| d.refuse_beyond(key, 3, "axes"));
     let accelerations = std::array::from_fn(|axis| {
         let is_on = d.flag(&on_axis("bf_@", axis));
         d.require(!is_on || axis < grid.dims, &on_axis("bf_@", axis), "the grid has no such axis");
@@ -94,7 +143,11 @@ pub(super) fn forcing(d: &Dictionary, grid: &Grid) -> Forcing {
             (d.real("spatial_bf%amp"), d.vector("spatial_bf%@_centroid", 2), d.real("spatial_bf%sigma"));
         Stirring { amplitude, centre, decay, speed, waves: waves.collect() }
     });
-    Forcing { accelerations, stirring: stirring.filter(|stirring| stirring.speed.abs() >= 1e-12) }
+    Forcing {
+        drives: std::array::from_fn(|index| drive(d, grid, index)),
+        accelerations,
+        stirring: stirring.filter(|stirring| stirring.speed.abs() >= 1e-12),
+    }
 }
 
 #[derive(Clone, Debug)]

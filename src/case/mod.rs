@@ -19,11 +19,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use bodies::{GhostCellOptions, Walls};
-pub use control::{Forcing, OutputOptions, Schedule, Stirring};
+pub use control::{Forcing, OutputOptions, Schedule, Setpoint, Stirring};
 use dictionary::Dictionary;
 pub use domain::Side;
 use fluxwall_kernels::flow::Model;
 use fluxwall_kernels::wall::Physics;
+use fluxwall_kernels::wall::surface::Adsorbed;
 pub use initial::InitialState;
 pub use physics::{Chemistry, Reactions};
 pub use scheme::{Gradients, Reconstruction, Scheme};
@@ -115,7 +116,17 @@ impl Case {
 
     pub fn wall_physics(&self) -> Physics<'_> {
         let (diffusion, surface) = (self.chemistry.diffusion, self.chemistry.surface.as_ref());
-        Physics { model: &self.model, viscous: self.scheme.viscous.is_some(), diffusion, surface }
+        let has_energy_balance = self.bodies.iter().any(|body| body.wall.balances);
+        Physics { model: &self.model, viscous: self.scheme.viscous.is_some(), diffusion, surface, has_energy_balance }
+    }
+
+    pub fn has_lumped_bodies(&self) -> bool {
+        self.bodies.iter().any(|body| body.wall.lumped.is_some())
+    }
+
+    /// Those of all the surface mechanisms.
+    pub fn adsorbed(&self) -> &[Adsorbed] {
+        self.chemistry.surface.as_ref().map_or(&[], |surface| &surface.adsorbed)
     }
 
     pub fn conducts(&self) -> bool {

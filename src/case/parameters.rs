@@ -193,6 +193,12 @@ parameters! {
         "k_@" Real, "0" "In m/s².";
         "w_@" Real, "0" "In rad/s.";
         "p_@" Real, "0" "In rad.";
+        "mean_dpdx(#)" Real, "0" "Mean pressure gradient along a periodic axis, in Pa/m; with a target, its first value.";
+        "mean_mflux(#)" Real, "" "Steer that gradient to hold this mean mass flux in the fluid, in kg/(m² s).";
+        "mean_dpdx_gain" Positive, "1" "That controller's gain, below 4/3.";
+        "mean_qdot" Real, "0" "With chemistry, a uniform heat source, in W/m³; with a target, its first value.";
+        "mean_temp" Positive, "" "Steer that source to hold this mass-mean temperature, in K.";
+        "mean_temp_gain" Positive, "1" "That controller's gain, below 4/3.";
         "bf_spatial_support" Flag, "false" "Stir a 2D flow with eight travelling waves under a Gaussian.";
         "spatial_bf%amp" Real, "" "Amplitude of their stream function.";
         "spatial_bf%@_centroid" Real, "" "Centre of the Gaussian.";
@@ -209,6 +215,9 @@ parameters! {
         "chem_params%transport_model" Choice(&[("mixture_averaged", 1), ("unity_lewis", 2)]), "1" "Diffusion model.";
         "chem_params%transport_dt" Flag, "false" "Limit a CFL step by the largest local diffusivity.";
         "chem_params%reactions" Flag, "false" "Gas-phase reactions.";
+        "chem_params%integrator" Choice(&[("substeps", 1), ("stiff", 2)]), "1" "`stiff` is error-controlled and Strang-split; `substeps` is MFC's way, below.";
+        "chem_params%relative_tolerance" Positive, "1e-5" "Of the stiff integrator's steps.";
+        "chem_params%absolute_tolerance" Positive, "1e-12" "Likewise, as a mass fraction.";
         "chem_params%reaction_substeps" Integer(0, 1_000_000), "0" "0 puts them in the stages; more splits them off, with that many α-QSS substeps.";
         "chem_params%adap_substeps" Flag, "false" "Let each cell take more substeps as it needs.";
         "chem_params%reaction_substeps_max" Integer(0, 1_000_000), "" "The most that it may take.";
@@ -225,9 +234,17 @@ parameters! {
         "patch_ib(#)%length_@" Positive, "" "Size along the body's own axes.";
         "patch_ib(#)%angles(#)" Real, "0" "Rotations about x, y and z, in rad; z acts first.";
         "patch_ib(#)%slip" Flag, "false" "A slip wall.";
-        "patch_ib(#)%thermal_bc" Choice(&[("adiabatic", 0), ("isothermal", 1)]), "0" "Thermal condition.";
-        "patch_ib(#)%Twall" Positive, "" "Temperature of an isothermal wall, in K.";
+        "patch_ib(#)%thermal_bc" Choice(&[("adiabatic", 0), ("isothermal", 1), ("energy_balance", 2), ("lumped", 3)]), "0" "Thermal condition.";
+        "patch_ib(#)%Twall" Positive, "" "Temperature of an isothermal wall, or a lumped body's first one, in K.";
+        "patch_ib(#)%rho_solid" Positive, "" "Density of a lumped body, in kg/m³.";
+        "patch_ib(#)%cp_solid" Positive, "" "Its specific heat, in J/(kg K).";
+        "patch_ib(#)%emissivity" NotNegative, "0" "Its emissivity.";
+        "patch_ib(#)%T_rad" Positive, "" "Temperature of what it radiates to, in K.";
+        "patch_ib(#)%heat_power" Real, "0" "Power fed to it, in W (W/m in 2D).";
+        "patch_ib(#)%thermal_layer" NotNegative, "0" "Thickness of an initial erfc layer round a circle or sphere, in m.";
         "patch_ib(#)%surface_reaction" Integer(0, 1), "0" "1 turns on the surface mechanism.";
+        "patch_ib(#)%surface_cantera_file" Text, "" "The body's own surface mechanism; by default the case's.";
+        "patch_ib(#)%surface_phase" Text, "" "Its own interface phase; by default the case's.";
         "patch_ib(#)%v_blow" NotNegative, "0" "Speed at which the wall blows, in m/s.";
         "patch_ib(#)%burn_rate_pref" NotNegative, "0" "If positive, that speed is times (p/`burn_rate_pref`)^`burn_rate_exp`.";
         "patch_ib(#)%burn_rate_exp" Real, "0" "That exponent.";
@@ -293,11 +310,7 @@ pub const LACKING: &[(&str, Asks, &str)] = &[
     ("patch_ib(#)%angular_vel(#)", IfSet, "moving bodies"),
     ("collision_model", IfSet, "collisions"),
     ("num_particle_clouds", IfSet, "particle clouds"),
-    ("patch_ib(#)%thermal_bc", IfAnyOf(&[2, 3]), "wall temperatures from an energy balance"),
-    ("patch_ib(#)%thermal_layer", IfSet, "initial thermal layers"),
     ("ib_second_order_vel", IfSet, "the bilinear ghost-cell wall"),
-    ("mean_dpdx(#)", IfSet, "mean-flow drives"), ("mean_mflux(#)", IfSet, "mean-flow drives"),
-    ("mean_qdot", IfSet, "mean-flow drives"), ("mean_temp", IfSet, "mean-flow drives"),
 ];
 
 /// Parameters that change nothing here: they tune a feature that is off, or MFC's build and post-processing.
@@ -316,10 +329,9 @@ pub const INERT: &[&str] = &[
     "patch_icpp(#)%tau_e(#)", "patch_icpp(#)%cf_val", "patch_icpp(#)%model_id", "patch_icpp(#)%non_axis_sym",
     "patch_icpp(#)%rho", "patch_icpp(#)%gamma", "patch_icpp(#)%pi_inf", "patch_icpp(#)%cv", "patch_icpp(#)%qv",
     "patch_icpp(#)%qvp", "num_stl_models", "stl_models(#)%*", "ib_airfoil(#)%*", "particle_cloud(#)%*",
-    "patch_ib(#)%airfoil_id", "patch_ib(#)%model_id", "patch_ib(#)%mass", "patch_ib(#)%rho_solid",
-    "patch_ib(#)%cp_solid", "patch_ib(#)%emissivity", "patch_ib(#)%T_rad", "patch_ib(#)%heat_power",
+    "patch_ib(#)%airfoil_id", "patch_ib(#)%model_id", "patch_ib(#)%mass",
     "coefficient_of_restitution", "collision_time", "ib_coefficient_of_friction", "ib_neighborhood_radius",
-    "many_ib_patch_parallelism", "ib_ip_min_dist", "mean_dpdx_gain", "mean_temp_gain", "case_dir", "cfl_dt", "format",
+    "many_ib_patch_parallelism", "ib_ip_min_dist", "case_dir", "cfl_dt", "format",
     "parallel_io", "file_per_process", "rdma_mpi", "nv_uvm_*", "t_step_print", "down_sample", "sim_data", "flux_lim",
     "output_partial_domain", "@_output%beg", "@_output%end", "schlieren_alpha(#)", "num_integrals", "integral(#)%*",
     "integral_wrt", "ib_state_wrt", "ib_heat_wrt", "ib_force_wrt", "cons_vars_wrt", "rho_wrt", "E_wrt", "pres_wrt",

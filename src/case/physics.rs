@@ -5,6 +5,7 @@ use std::sync::Arc;
 use fluxwall_kernels::flow::{Fluid, Fluids, Medium, Model};
 use fluxwall_kernels::gas::diffusion::Diffusion;
 use fluxwall_kernels::gas::split::Substeps;
+use fluxwall_kernels::gas::stiff::Stiff;
 use fluxwall_kernels::wall::surface::Surface;
 
 use super::dictionary::Dictionary;
@@ -17,6 +18,8 @@ pub enum Reactions {
     Off,
     InStages,
     Split(Substeps),
+    /// For half a step before the flow's, and half a step after it.
+    Stiff(Stiff),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -25,6 +28,8 @@ pub struct Chemistry {
     pub reactions: Reactions,
     /// Present if some body reacts.
     pub surface: Option<Surface>,
+    /// Per body, the number of its mechanism there; zero for none.
+    pub(super) mechanisms: Vec<usize>,
     /// The viscosity that limits the step of a reacting gas, in Pa s.
     pub nominal_viscosity: f64,
     /// The local transport properties limit it too.
@@ -89,6 +94,20 @@ fn reactions(d: &Dictionary) -> Reactions {
         return Reactions::Off;
     }
     let (least, adaptive) = (d.count("chem_params%reaction_substeps"), d.flag("chem_params%adap_substeps"));
+    if d.text("chem_params%integrator") == "stiff" {
+        d.require(
+            least == 0 && !adaptive,
+            "chem_params%reaction_substeps",
+            "the stiff integrator chooses its own steps; remove this",
+        );
+        let [relative, absolute] =
+            ["relative", "absolute"].map(|kind| d.real(&format!("chem_params%{kind}_tolerance")));
+        d.require((1e-12..=0.1).contains(&relative), "chem_params%relative_tolerance", "must be from 1e-12 to 0.1");
+        return Reactions::Stiff(Stiff { relative, absolute });
+    }
+    for key in ["chem_params%relative_tolerance", "chem_params%absolute_tolerance"] {
+        d.require(!d.is_given(key), key, "needs `chem_params%integrator` = \"stiff\"");
+    }
     let most = if adaptive { d.count("chem_params%reaction_substeps_max") } else { least };
     d.require(
         !adaptive || (1..=most).contains(&least),
@@ -96,6 +115,21 @@ fn reactions(d: &Dictionary) -> Reactions {
         "needs 1 ≤ `reaction_substeps` ≤ `reaction_substeps_max`",
     );
     if least == 0 { Reactions::InStages } else { Reactions::Split(Substeps { least, most }) }
+}
+
+/// The place, from 1, of a body's file and phase among those known, which it joins if it is new; zero if it is inert.
+fn surface_number(d: &Dictionary, body: usize, known: &mut Vec<[String; 2]>) -> usize {
+    let own = |name: &str| format!("patch_ib({body})%{name}");
+    let names = ["surface_cantera_file", "surface_phase"];
+    if d.count(&own("surface_reaction")) == 0 {
+        names.map(own).iter().for_each(|key| d.require(!d.is_given(key), key, "needs `surface_reaction` = 1"));
+        return 0;
+    }
+    let wanted = names.map(|name| d.text(&if d.is_given(&own(name)) { own(name) } else { name.to_owned() }));
+    if !known.contains(&wanted) {
+        known.push(wanted.clone());
+    }
+    1 + known.iter().take_while(|other| **other != wanted).count()
 }
 
 pub(super) fn read(d: &Dictionary, dims: usize) -> Result<(Model, Chemistry)> {
@@ -121,6 +155,7 @@ pub(super) fn read(d: &Dictionary, dims: usize) -> Result<(Model, Chemistry)> {
         diffusion: d.flag("chem_params%diffusion").then_some(model),
         reactions: reactions(d),
         surface: None,
+        mechanisms: Vec::new(),
         nominal_viscosity: viscosity(d, 1, 1).max(bulk_viscosity),
         transport_limits_step: d.flag("chem_params%transport_dt"),
     };
@@ -134,14 +169,23 @@ pub(super) fn read(d: &Dictionary, dims: usize) -> Result<(Model, Chemistry)> {
         "chem_params%transport_dt",
         "needs a CFL step, and viscosity or diffusion",
     );
-    let reacting_body = |body: usize| d.count(&format!("patch_ib({body})%surface_reaction")) == 1;
-    let has_surface = d.flag("ib") && (1..=d.count("num_ibs")).any(reacting_body);
     let (file, phase) = (d.text("cantera_file"), d.get("cantera_phase"));
-    let surface = has_surface.then(|| (d.text("surface_cantera_file"), d.text("surface_phase")));
+    let bodies = 1..=if d.flag("ib") { d.count("num_ibs") } else { 0 };
+    let needs_heat = bodies.clone().any(|body| d.text(&format!("patch_ib({body})%thermal_bc")) == "energy_balance");
+    let mut surfaces = Vec::new();
+    chemistry.mechanisms = bodies.map(|body| surface_number(d, body, &mut surfaces)).collect();
     d.verdict()?;
 
     let gas = mechanism::read_gas(&file, d.source.folder(), phase.as_ref().and_then(|phase| phase.as_str()), needs)?;
-    chemistry.surface =
-        surface.map(|(file, phase)| mechanism::read_surface(&file, d.source.folder(), &phase, &gas)).transpose()?;
+    for [file, phase] in surfaces {
+        mechanism::add_surface(
+            chemistry.surface.get_or_insert_default(),
+            &file,
+            d.source.folder(),
+            &phase,
+            &gas,
+            needs_heat,
+        )?;
+    }
     Ok((Model { dims, medium: Medium::Gas { gas: Arc::new(gas), bulk_viscosity } }, chemistry))
 }

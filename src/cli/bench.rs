@@ -99,7 +99,8 @@ pub fn execute(arguments: Arguments, ranks: &Ranks) -> Result<Exit> {
         return compare_builds(&arguments, baseline).map(|()| Exit::Success);
     }
     arguments.execution.start_threads(ranks)?;
-    let options = ranks.place(DeviceOptions { profile: arguments.profile, ..arguments.execution.device(arguments.backend) });
+    let options =
+        ranks.place(DeviceOptions { profile: arguments.profile, ..arguments.execution.device(arguments.backend) });
     let device = Device::open(&options)?;
     let (sources, peak) = (arguments.sources(&device, ranks)?, Peak::measure(&options)?);
     let say = |line: String| (ranks.is_first() && !arguments.json).then(|| println!("{line}"));

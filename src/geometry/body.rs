@@ -1,5 +1,7 @@
 //! Immersed bodies. Each answers one question about a point: its signed distance from the surface, and the normal.
 
+use fluxwall_kernels::wall::lumped::LumpedSolid;
+
 use nalgebra::{Rotation3, Vector3};
 
 use super::{Vector, norm};
@@ -31,7 +33,14 @@ pub struct WallCondition {
     pub slips: bool,
     /// In K; adiabatic without it.
     pub temperature: Option<f64>,
-    pub reacts: bool,
+    /// The temperature follows from the surface's energy balance.
+    pub balances: bool,
+    /// If present, the temperature above is only the first one.
+    pub lumped: Option<LumpedSolid>,
+    /// The thickness of the layer of gas that starts warmed, in m.
+    pub thermal_layer: f64,
+    /// The number of its surface mechanism; zero for none.
+    pub mechanism: usize,
     pub blow_speed: f64,
     /// The reference pressure and exponent of Vieille's law.
     pub burn_law: Option<(f64, f64)>,
@@ -135,6 +144,17 @@ impl Shape {
         let Self::Ball { radius, dims } = self else { return distance };
         let distance = distance.max(-0.5 * radius);
         if dims == 2 { radius * (distance / radius).ln_1p() } else { radius * distance / (radius + distance) }
+    }
+}
+
+impl WallCondition {
+    pub fn reacts(&self) -> bool {
+        self.mechanism > 0
+    }
+
+    /// Whether heat flows through it.
+    pub fn is_thermal(&self) -> bool {
+        self.temperature.is_some() || self.balances
     }
 }
 

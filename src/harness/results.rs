@@ -59,7 +59,7 @@ impl Gatherer<'_> {
                 let snapshot = simulation.snapshot()?;
                 let state = state_names(self.case).into_iter().filter_map(|name| Some(snapshot.values(&name)?.into()));
                 (simulation, restarts) = (start()?, false);
-                simulation.resume(snapshot.clock, &snapshot.wall_totals, &state.collect::<Vec<_>>())?;
+                simulation.resume(snapshot.clock, &snapshot.memory, &state.collect::<Vec<_>>(), &snapshot.coverages)?;
             }
             let readings = simulation.probes()?;
             simulation.step()?;
@@ -84,14 +84,14 @@ impl Gatherer<'_> {
 
     fn add_save(&self, simulation: &mut Simulation, label: u64) -> Result<()> {
         let (snapshot, whole) = (simulation.snapshot()?, self.case.grid.region());
-        let (held, gained) = (snapshot.budget(&self.ranks), &snapshot.wall_totals);
+        let (held, gained) = (snapshot.budget(&self.ranks), &snapshot.memory.wall_totals);
         let (masses, momentum_end) = (self.case.model.mass_count(), held.len() - 1);
         // What walls gave stands beside what the fluid holds, whose round-off it shares.
         for (name, part) in [("mass", 0..masses), ("energy", momentum_end..held.len())] {
             self.append(&format!("budgets/{name}"), None, &[&held[part.clone()], &gained[part]].concat());
         }
         let reacts =
-            |body: &usize| self.case.bodies[*body].wall.reacts || self.case.bodies[*body].wall.blow_speed > 0.0;
+            |body: &usize| self.case.bodies[*body].wall.reacts() || self.case.bodies[*body].wall.blow_speed > 0.0;
         for body in (0..simulation.loads().len()).filter(reacts) {
             let row = tables::body_row(self.case, body, &simulation.loads()[body]);
             self.append("bodies/mass_rates", None, &row[row.len() - masses..]);

@@ -3,6 +3,8 @@
 mod collision;
 mod equation;
 mod file;
+mod interface;
+mod rates;
 mod reactions;
 mod species;
 mod transport;
@@ -16,13 +18,16 @@ use fluxwall_kernels::gas::{Gas, TransportFits};
 use fluxwall_kernels::wall::surface::Surface;
 use reactions::Catalogue;
 use serde::Deserialize;
-use serde_json::Value;
 use transport::Molecule;
 
 use crate::Result;
 
+/// A value, or what is wrong with the entry that should give it.
+type Parsed<T> = std::result::Result<T, String>;
+
 /// Kernels unroll all loops over species, so their size grows with the square of this.
-pub const MOST_SPECIES: usize = 200;
+pub const MOST_SPECIES: usize = 128;
+pub const MOST_REACTIONS: usize = 1500;
 
 /// What a case needs of a mechanism. The rest is not read, and so cannot be refused.
 #[derive(Clone, Copy, Debug)]
@@ -51,7 +56,7 @@ pub fn read_gas(name: &str, folder: &Path, phase: Option<&str>, needs: Needs) ->
         let catalogue = Catalogue {
             compositions: entries.iter().map(species::composition).collect::<Result<_>>()?,
             skips_unknown_colliders: phase["skip-undeclared-third-bodies"] == true,
-            ..catalogue(&gas)
+            names: gas.species.iter().map(|species| species.name.clone()).collect(),
         };
         for (entry, equation) in reactions::entries(&file, phase, |name| catalogue.find(name).is_some())? {
             gas.reactions.push(catalogue.gas_reaction(&entry, &equation).map_err(|message| entry.problem(message))?);
@@ -60,23 +65,15 @@ pub fn read_gas(name: &str, folder: &Path, phase: Option<&str>, needs: Needs) ->
     if needs.transport {
         let shared =
             ranges.iter().fold((0.0, f64::INFINITY), |(low, high), range| (range.0.max(low), range.1.min(high)));
-        if !(0.0 < shared.0 && shared.0 < shared.1) {
-            return Err(
-                file.problem("the species' temperature ranges have no part in common, so transport cannot be fitted")
-            );
+        if !(0.0 < shared.0 && shared.0 < shared.1 && shared.1.is_finite()) {
+            return Err(file.problem(
+                "the species' temperature ranges have no bounded part in common, so transport cannot be fitted",
+            ));
         }
         gas.transport =
             transport::fit(&gas.species, &entries.iter().map(molecule).collect::<Result<Vec<_>>>()?, shared);
     }
     Ok(gas)
-}
-
-fn catalogue(gas: &Gas) -> Catalogue {
-    Catalogue {
-        names: gas.species.iter().map(|species| species.name.clone()).collect(),
-        compositions: Vec::new(),
-        skips_unknown_colliders: false,
-    }
 }
 
 fn molecule(entry: &Entry) -> Result<Molecule> {
@@ -90,9 +87,17 @@ fn molecule(entry: &Entry) -> Result<Molecule> {
     }
 }
 
-/// Reads the reactions of an interface phase. Their gas species are matched to the gas's by name.
-pub fn read_surface(name: &str, folder: &Path, phase: &str, gas: &Gas) -> Result<Surface> {
-    let (file, catalogue) = (File::open(name, Some(folder))?, catalogue(gas));
+/// Adds an interface phase to a surface, as its next mechanism. Gas species are matched to the gas's by name.
+/// With `needs_heat`, the solids' enthalpies are read too.
+pub fn add_surface(
+    surface: &mut Surface,
+    name: &str,
+    folder: &Path,
+    phase: &str,
+    gas: &Gas,
+    needs_heat: bool,
+) -> Result<()> {
+    let file = File::open(name, Some(folder))?;
     let phase = file.phase(Some(phase))?;
     if phase["thermo"] != "ideal-surface" {
         return Err(file.problem(format!(
@@ -100,24 +105,5 @@ pub fn read_surface(name: &str, folder: &Path, phase: &str, gas: &Gas) -> Result
             phase["name"], phase["thermo"]
         )));
     }
-    // Only the solids' names matter, so the files that define them need not be there.
-    let mut solids = Vec::new();
-    for bulk in file.phases().iter().filter(|bulk| bulk["thermo"] == "fixed-stoichiometry") {
-        for (section, chosen) in file::sources(bulk, "species") {
-            match chosen.as_array() {
-                Some(names) => solids.extend(names.iter().filter_map(Value::as_str).map(str::to_owned)),
-                None => solids.extend(file.section(&section)?.iter().map(Entry::name)),
-            }
-        }
-    }
-    let knows = |name: &str| catalogue.find(name).is_some() || solids.iter().any(|solid| solid == name);
-    let read = |(entry, equation): (Entry, _)| {
-        catalogue.surface_reaction(&entry, &equation, &solids).map_err(|message| entry.problem(message))
-    };
-    let reactions: Vec<_> = reactions::entries(&file, phase, knows)?.into_iter().map(read).collect::<Result<_>>()?;
-    if reactions.is_empty() {
-        Err(file.problem(format!("phase {} has no reactions", phase["name"])))
-    } else {
-        Ok(Surface { reactions })
-    }
+    interface::add(surface, &file, phase, gas, needs_heat)
 }

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use fluxwall_kernels::gas::{Nasa7, Species};
+use fluxwall_kernels::gas::{GAS_CONSTANT, STANDARD_PRESSURE, Species, Thermo};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::Parsed;
 use super::file::{Entry, File, sources};
+use super::units::{self, Units};
 use crate::Result;
 
 /// IUPAC's abridged standard atomic weights, as Cantera 3 has them, in kg/kmol.
@@ -25,7 +27,7 @@ const ATOMIC_WEIGHTS: [(&str, f64); 36] = [
 #[serde(rename_all = "kebab-case")]
 struct Polynomials {
     temperature_ranges: Vec<f64>,
-    data: Vec<[f64; 7]>,
+    data: Vec<Vec<f64>>,
 }
 
 /// The entries of a phase's species, in the phase's order.
@@ -68,25 +70,65 @@ fn molar_mass(entry: &Entry) -> Result<f64> {
     if mass > 0.0 { Ok(mass) } else { Err(entry.problem("its composition has no mass")) }
 }
 
-/// A species, and the temperatures between which its data hold.
-pub(super) fn read(entry: &Entry) -> Result<(Species, (f64, f64))> {
-    let thermo = &entry.data["thermo"];
-    if thermo["model"] != "NASA7" {
-        return Err(
-            entry.problem(format!("the thermo model {} is not supported; give NASA7 polynomials", thermo["model"]))
-        );
-    }
-    if thermo
-        .get("reference-pressure")
-        .is_some_and(|pressure| pressure != "1 atm" && pressure.as_f64() != Some(101_325.0))
+/// The lowest and highest temperature at which data hold.
+type Validity = (f64, f64);
+
+fn polynomials(data: &Value, length: usize) -> Parsed<(Thermo, Validity)> {
+    let Polynomials { temperature_ranges: limits, data } =
+        Polynomials::deserialize(data).map_err(|error| error.to_string())?;
+    if data.is_empty()
+        || data.iter().any(|row| row.len() != length)
+        || limits.len() != data.len() + 1
+        || !limits.is_sorted()
     {
-        return Err(entry.problem("the reference-pressure must be 1 atm"));
+        return Err(format!(
+            "it needs rows of {length} numbers under `data`, and one more rising temperature than rows"
+        ));
     }
-    let Polynomials { temperature_ranges: ranges, data } =
-        Polynomials::deserialize(thermo).map_err(|error| entry.problem(format!("thermo: {error}")))?;
-    if !(1..=2).contains(&data.len()) || ranges.len() != data.len() + 1 {
-        return Err(entry.problem("thermo needs one or two rows of `data`, and one more temperature than rows"));
-    }
-    let thermo = Nasa7 { mid: ranges[1], low: data[0], high: data[data.len() - 1] };
-    Ok((Species { name: entry.name(), molar_mass: molar_mass(entry)?, thermo }, (ranges[0], ranges[data.len()])))
+    // On a bound itself, Cantera takes the lower range of seven-coefficient data and the upper one of the others.
+    let bounds =
+        limits[1..data.len()].iter().map(|bound| if length == 7 { *bound } else { bound.next_down() }).collect();
+    let padded =
+        |row: &Vec<f64>| std::array::from_fn(|place| (place + length).checked_sub(9).map_or(0.0, |own| row[own]));
+    Ok((Thermo { bounds, ranges: data.iter().map(padded).collect() }, (limits[0], limits[data.len()])))
+}
+
+fn constant_cp(data: &Value, units: Units) -> Parsed<(Thermo, Validity)> {
+    let temperature = |key: &str, default: f64| data.get(key).map_or(Ok(default), units::temperature);
+    let per_r = |key: &str| {
+        data.get(key).map_or(Ok(0.0), |value| units.molar_energy(value, key != "h0")).map(|x| x / GAS_CONSTANT)
+    };
+    let (reference, cp) = (temperature("T0", 298.15)?, per_r("cp0")?);
+    let range = [0.0, 0.0, cp, 0.0, 0.0, 0.0, 0.0, per_r("h0")? - cp * reference, per_r("s0")? - cp * reference.ln()];
+    Ok((
+        Thermo { bounds: Vec::new(), ranges: vec![range] },
+        (temperature("T-min", 0.0)?, temperature("T-max", f64::INFINITY)?),
+    ))
+}
+
+/// A species' data, for a standard state of one atmosphere.
+pub(super) fn thermo(entry: &Entry) -> Result<(Thermo, Validity)> {
+    let read = |data: &Value| {
+        let units = entry.file.units.within(&entry.data)?.within(data)?;
+        let (mut thermo, validity) = match data["model"].as_str() {
+            Some("NASA7") => polynomials(data, 7)?,
+            Some("NASA9") => polynomials(data, 9)?,
+            Some("constant-cp") => constant_cp(data, units)?,
+            _ => return Err(format!("the model {} is not supported; NASA7, NASA9 and constant-cp are", data["model"])),
+        };
+        let pressure = data.get("reference-pressure").map_or(Ok(STANDARD_PRESSURE), |value| units.pressure(value))?;
+        thermo.ranges.iter_mut().for_each(|range| range[8] += (pressure / STANDARD_PRESSURE).ln());
+        let is_finite = thermo.ranges.iter().flatten().all(|value| value.is_finite());
+        if is_finite {
+            Ok((thermo, validity))
+        } else {
+            Err("its temperatures and pressure must be positive".to_owned())
+        }
+    };
+    read(&entry.data["thermo"]).map_err(|message: String| entry.problem(format!("thermo: {message}")))
+}
+
+pub(super) fn read(entry: &Entry) -> Result<(Species, Validity)> {
+    let (thermo, validity) = thermo(entry)?;
+    Ok((Species { name: entry.name(), molar_mass: molar_mass(entry)?, thermo }, validity))
 }

@@ -8,6 +8,9 @@ type Dimension = [f64; 5];
 
 const ENERGY: Dimension = [1.0, 2.0, -2.0, 0.0, 0.0];
 const MOLAR_ENERGY: Dimension = [1.0, 2.0, -2.0, -1.0, 0.0];
+const MASS: Dimension = [1.0, 0.0, 0.0, 0.0, 0.0];
+const FORCE: Dimension = [1.0, 1.0, -2.0, 0.0, 0.0];
+const PRESSURE: Dimension = [1.0, -1.0, -2.0, 0.0, 0.0];
 const LENGTH: Dimension = [0.0, 1.0, 0.0, 0.0, 0.0];
 const TIME: Dimension = [0.0, 0.0, 1.0, 0.0, 0.0];
 const QUANTITY: Dimension = [0.0, 0.0, 0.0, 1.0, 0.0];
@@ -15,7 +18,13 @@ const TEMPERATURE: Dimension = [0.0, 0.0, 0.0, 0.0, 1.0];
 const AVOGADRO: f64 = 6.02214076e26;
 
 /// Each unit in kg, m, s, kmol and K.
-const UNITS: [(&str, f64, Dimension); 13] = [
+const UNITS: [(&str, f64, Dimension); 19] = [
+    ("g", 1e-3, MASS),
+    ("Pa", 1.0, PRESSURE),
+    ("bar", 1e5, PRESSURE),
+    ("atm", 101_325.0, PRESSURE),
+    ("N", 1.0, FORCE),
+    ("dyn", 1e-5, FORCE),
     ("m", 1.0, LENGTH),
     ("s", 1.0, TIME),
     ("min", 60.0, TIME),
@@ -81,11 +90,12 @@ pub(super) struct Units {
     time: f64,
     quantity: f64,
     energy: f64,
+    pressure: f64,
     activation: Option<f64>,
 }
 
 impl Units {
-    pub const SI: Self = Self { length: 1.0, time: 1.0, quantity: 1.0, energy: 1.0, activation: None };
+    pub const SI: Self = Self { length: 1.0, time: 1.0, quantity: 1.0, energy: 1.0, pressure: 1.0, activation: None };
 
     /// These units, overridden by an entry's `units` block if it has one.
     pub fn within(self, entry: &Value) -> Result<Self, String> {
@@ -98,13 +108,31 @@ impl Units {
             time: size("time", TIME, self.time)?,
             quantity: size("quantity", QUANTITY, self.quantity)?,
             energy: size("energy", ENERGY, self.energy)?,
+            pressure: size("pressure", PRESSURE, self.pressure)?,
             activation: block["activation-energy"].as_str().map(activation_size).transpose()?.or(self.activation),
         })
     }
 
-    /// The factor A of a rate per volume (`extent` 3) or area (2) whose concentration exponents sum to `order`.
-    pub fn rate_factor(self, value: &Value, extent: f64, order: f64) -> Result<f64, String> {
-        let (length, quantity) = (3.0 * order - extent, 1.0 - order);
+    pub fn pressure(self, value: &Value) -> Result<f64, String> {
+        measure(value, self.pressure, |unit| size_as(unit, PRESSURE))
+    }
+
+    /// In J/kmol, or in J/(kmol K) if `per_kelvin`.
+    pub fn molar_energy(self, value: &Value, per_kelvin: bool) -> Result<f64, String> {
+        measure(value, self.energy / self.quantity, |unit| {
+            size_as(unit, [1.0, 2.0, -2.0, -1.0, -f64::from(per_kelvin)])
+        })
+    }
+
+    /// In kmol/m².
+    pub fn site_density(self, value: &Value) -> Result<f64, String> {
+        let density =
+            measure(value, self.quantity / self.length.powi(2), |unit| size_as(unit, [0.0, -2.0, 0.0, 1.0, 0.0]));
+        density.ok().filter(|density| *density > 0.0).ok_or("it needs a positive `site-density`".to_owned())
+    }
+
+    /// The factor A of a rate, per second and with some powers of length and quantity.
+    pub fn rate_factor(self, value: &Value, length: f64, quantity: f64) -> Result<f64, String> {
         let default = self.length.powf(length) * self.quantity.powf(quantity) / self.time;
         measure(value, default, |unit| size_as(unit, [0.0, length, -1.0, quantity, 0.0]))
     }

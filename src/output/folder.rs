@@ -10,7 +10,7 @@ use crate::{Error, Result};
 pub(super) const INDEX: &str = "run.xdmf";
 pub(super) const TEXT: &str = "D";
 pub const SUMMARY: &str = "summary.json";
-pub const TABLES: [&str; 3] = ["budgets.csv", "bodies.csv", "probes.csv"];
+pub const TABLES: [&str; 4] = ["budgets.csv", "bodies.csv", "probes.csv", "drive.csv"];
 
 /// The kinds of stored state. Each has a subfolder of numbered files.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use fluxwall_kernels::wall::surface::SurfaceReaction;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::backend::Region;
 use crate::case::{Case, parameters};
 use crate::geometry::Vector;
-use crate::solver::{Clock, material_names};
+use crate::solver::{Clock, Memory, material_names};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -23,9 +24,11 @@ pub struct Header {
     pub blocks: Vec<Region>,
     pub fields: Vec<String>,
     pub single_precision: bool,
-    pub wall_totals: Vec<f64>,
+    #[serde(flatten)]
+    pub memory: Memory,
     pub histories: HistoryMarks,
     pub case: Map<String, Value>,
+    /// The fluids or species, adsorbed ones included.
     pub materials: Vec<String>,
     /// See [`mechanism_samples`].
     pub mechanism: BTreeMap<String, f64>,
@@ -37,6 +40,10 @@ pub struct HistoryMarks {
     pub bytes: BTreeMap<String, u64>,
     /// The probes' velocities at the last few steps, newest first.
     pub probe_velocities: Vec<Vec<Vector>>,
+}
+
+pub(super) fn materials(case: &Case) -> Vec<String> {
+    material_names(&case.model).into_iter().chain(case.adsorbed().iter().map(|species| species.name.clone())).collect()
 }
 
 /// A mechanism's behaviour at one state, which tells mechanisms apart however their files are written.
@@ -51,7 +58,14 @@ pub(super) fn mechanism_samples(case: &Case) -> BTreeMap<String, f64> {
     let named = samples.into_iter().flat_map(|(quantity, values)| {
         gas.species.iter().zip(values).map(move |(species, value)| (format!("{quantity} of {}", species.name), value))
     });
-    named.filter(|(_, value)| value.is_finite()).collect()
+    let constants = case.chemistry.surface.iter().flat_map(|surface| {
+        let of_reaction = move |(index, reaction): (usize, &SurfaceReaction)| {
+            let constant = surface.constants(gas, TEMPERATURE, reaction.mechanism as f64)[index];
+            (format!("constant of surface step {}", index + 1), constant)
+        };
+        surface.reactions.iter().enumerate().map(of_reaction)
+    });
+    named.chain(constants).filter(|(_, value)| value.is_finite()).collect()
 }
 
 impl Header {
@@ -65,7 +79,7 @@ impl Header {
             (!same && parameters::is_fixed_on_restart(key)).then(|| format!("`{key}` was {then} and is now {now}"))
         };
         let mut conflicts: Vec<String> = keys.into_iter().filter_map(changed).collect();
-        let materials = material_names(&case.model);
+        let materials = materials(case);
         if materials != self.materials {
             conflicts.push(format!("it holds {}, not {}", self.materials.join(" "), materials.join(" ")));
         }

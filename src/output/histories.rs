@@ -12,7 +12,7 @@ use super::text::{self, ProbeText};
 use crate::Result;
 use crate::case::Case;
 use crate::error::AtPath;
-use crate::solver::{BodyLoad, Clock, Reading};
+use crate::solver::{BodyLoad, Clock, Drive, Reading};
 
 pub(super) struct Histories {
     folder: PathBuf,
@@ -60,6 +60,10 @@ impl Histories {
 
     pub fn add_budget(&mut self, case: &Case, row: &[f64]) -> Result<()> {
         self.append("budgets.csv", || tables::budget_columns(case), &joined(row))
+    }
+
+    pub fn add_drive(&mut self, clock: Clock, drive: &Drive) -> Result<()> {
+        self.append("drive.csv", tables::drive_columns, &joined(&tables::drive_row(clock.time - clock.dt, drive)))
     }
 
     pub fn add_loads(&mut self, case: &Case, time: f64, loads: &[BodyLoad]) -> Result<()> {

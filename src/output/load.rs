@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use fluxwall_kernels::wall::surface::Adsorbed;
 use hdf5::File;
 use ndarray::{Array3, s};
 
 use super::folder::Series;
 use super::header::{FORMAT_VERSION, Header};
-use super::save::{FACES, dataset_name};
+use super::save::{FACES, WALL_FACES, coverage_name, dataset_name};
 use crate::backend::Region;
+use crate::solver::Coverages;
 use crate::{Error, Result};
 
 /// A save or checkpoint on disk.
@@ -78,6 +80,23 @@ impl Stored {
             }
         }
         Ok(values.into_raw_vec_and_offset().0)
+    }
+
+    /// The coverages on the walls of every piece that shares cells with a box.
+    pub fn coverages(&self, adsorbed: &[Adsorbed], region: Region) -> Result<Coverages> {
+        let mut all = Coverages { faces: Vec::new(), values: vec![Vec::new(); adsorbed.len()] };
+        let mut add = |file: File| -> hdf5::Result<()> {
+            if file.link_exists(WALL_FACES) {
+                all.faces.extend(file.dataset(WALL_FACES)?.read_raw::<u64>()?);
+                for (species, values) in adsorbed.iter().zip(&mut all.values) {
+                    values.extend(file.dataset(&coverage_name(species))?.read_raw::<f64>()?);
+                }
+            }
+            Ok(())
+        };
+        let mut pieces =
+            self.pieces.iter().zip(&self.header.blocks).filter(|(_, block)| block.overlap(region).count() > 0);
+        pieces.try_for_each(|(path, _)| damaged(path, File::open(path).and_then(&mut add))).map(|()| all)
     }
 
     /// The whole grid's faces along an axis.

@@ -24,7 +24,7 @@ use crate::backend::Phase;
 use crate::case::Case;
 use crate::error::AtPath;
 use crate::parallel::{Block, Ranks};
-use crate::solver::{Reading, Simulation, Snapshot, material_names, state_names, variable_names};
+use crate::solver::{Reading, Simulation, Snapshot, state_names, variable_names};
 use crate::{Error, Result};
 
 const KEPT_CHECKPOINTS: usize = 2;
@@ -139,6 +139,9 @@ impl Output {
         if clock.step.is_multiple_of(case.output.body_stride) {
             histories.add_loads(case, clock.time, simulation.loads())?;
         }
+        if case.forcing.is_driven() {
+            histories.add_drive(clock, &simulation.memory().drive)?;
+        }
         histories.add_readings(clock.time, &self.readings)?;
         histories.add_probe_text(case, clock, &earlier)
     }
@@ -149,7 +152,7 @@ impl Output {
         let snapshot = simulation.snapshot()?;
         if series.contains(&Series::Saves) {
             let (case, held) = (&snapshot.case, snapshot.budget(&self.ranks));
-            let row = tables::budget_row(case, snapshot.clock.time, &held, &snapshot.wall_totals);
+            let row = tables::budget_row(case, snapshot.clock.time, &held, &snapshot.memory.wall_totals);
             self.shared.as_mut().map_or(Ok(()), |shared| shared.histories.add_budget(case, &row))?;
             self.saves += 1;
         }
@@ -185,10 +188,10 @@ impl Output {
             blocks: Block::split(&case.grid, self.ranks.count()).iter().map(|block| block.region).collect(),
             fields,
             single_precision: series == Series::Saves && case.output.single_precision,
-            wall_totals: snapshot.wall_totals.clone(),
+            memory: snapshot.memory.clone(),
             histories: self.shared.as_mut().map(|shared| shared.histories.mark()).transpose()?.unwrap_or_default(),
             case: case.resolved.clone(),
-            materials: material_names(&case.model),
+            materials: header::materials(case),
             mechanism: header::mechanism_samples(case),
         })
     }

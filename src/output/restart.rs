@@ -46,9 +46,10 @@ pub(super) fn resume(folder: &Path, simulation: &mut Simulation, warn: &dyn Fn(S
             break;
         }
         let state: Result<Vec<_>> = names.iter().map(|name| stored.field(name, simulation.block().region)).collect();
-        match ranks.all_or_none(state) {
-            Ok(state) => {
-                simulation.resume(stored.header.clock, &stored.header.wall_totals, &state)?;
+        let coverages = stored.coverages(case.adsorbed(), simulation.block().region);
+        match ranks.all_or_none(state.and_then(|state| Ok((state, coverages?)))) {
+            Ok((state, coverages)) => {
+                simulation.resume(stored.header.clock, &stored.header.memory, &state, &coverages)?;
                 return Ok(Some(stored));
             }
             Err(error) => warn(format!("{error}; passing over it")),

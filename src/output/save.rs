@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use fluxwall_kernels::wall::surface::Adsorbed;
 use hdf5::types::VarLenUnicode;
 use hdf5::{Dataset, File, H5Type, Location};
 use ndarray::ArrayView3;
@@ -14,6 +15,7 @@ use crate::solver::Snapshot;
 
 pub(super) const FACES: [&str; 3] = ["faces_x", "faces_y", "faces_z"];
 pub(super) const SOLID: &str = "solid";
+pub(super) const WALL_FACES: &str = "wall_faces";
 const CHUNK_VALUES: usize = 1 << 17;
 
 pub(super) fn write(path: &Path, snapshot: &Snapshot, header: &Header) -> Result<()> {
@@ -32,6 +34,12 @@ fn write_file(path: &Path, snapshot: &Snapshot, header: &Header) -> hdf5::Result
     for variable in snapshot.variables().filter(|variable| header.fields.contains(&variable.name)) {
         let write = if header.single_precision { field::<f64, f32> } else { field::<f64, f64> };
         set_units(&write(&file, &variable.name, snapshot.as_array(&variable.values))?, variable.units)?;
+    }
+    if !snapshot.coverages.faces.is_empty() {
+        list(&file, WALL_FACES, &snapshot.coverages.faces)?;
+        for (species, values) in snapshot.case.adsorbed().iter().zip(&snapshot.coverages.values) {
+            list(&file, &coverage_name(species), values)?;
+        }
     }
     file.flush()?;
     file.close()
@@ -76,4 +84,8 @@ fn field<T: H5Type, Stored: H5Type>(file: &File, name: &str, values: ArrayView3<
 /// A species' name may hold characters that separate the parts of a path in HDF5 or XDMF.
 pub(super) fn dataset_name(field: &str) -> String {
     field.replace('%', "%25").replace('/', "%2F").replace(':', "%3A").replace('\0', "%00")
+}
+
+pub(super) fn coverage_name(species: &Adsorbed) -> String {
+    dataset_name(&format!("coverage_{}", species.name))
 }

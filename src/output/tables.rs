@@ -1,7 +1,7 @@
 //! The rows of the histories, under their columns' names.
 
 use crate::case::Case;
-use crate::solver::{BodyLoad, Reading, budget_names, material_names};
+use crate::solver::{BodyLoad, Drive, Reading, budget_names, material_names};
 
 fn names(list: &str) -> impl Iterator<Item = String> {
     list.split(' ').flat_map(|name| match name.strip_suffix('@') {
@@ -51,4 +51,14 @@ pub fn probe_columns() -> Vec<String> {
 
 pub fn probe_row(reading: &Reading) -> Vec<f64> {
     [&[reading.density][..], &reading.velocity, &[reading.pressure, reading.temperature, reading.sound_speed]].concat()
+}
+
+pub fn drive_columns() -> Vec<String> {
+    names("time mass_flux_@ temperature pressure_gradient_@ heat_source").collect()
+}
+
+/// The means at the start of a step, and the drive during it.
+pub fn drive_row(time: f64, drive: &Drive) -> Vec<f64> {
+    let [x, y, z, heat] = drive.strengths;
+    [&[time][..], &drive.measured.unwrap_or_default(), &[-x, -y, -z, heat]].concat()
 }

@@ -110,7 +110,7 @@ pub(super) fn body_rows(case: &Case, index: usize, time: f64, load: &BodyLoad) -
     let (body, mass_rate): (_, f64) = (&case.bodies[index], load.mass_rates.iter().sum());
     let row = |values: &[f64]| format!("{:10}{}{}", index + 1, reals([time]), reals(values.iter().copied()));
     [
-        ("ib_heat.dat", row(&[mass_rate, mass_rate, load.heat, body.wall.temperature.unwrap_or(load.temperature)])),
+        ("ib_heat.dat", row(&[mass_rate, mass_rate, load.heat, load.temperature])),
         ("ib_forces.dat", row(&[load.force(), load.torque, [0.0; 3], [0.0; 3], body.angles, body.centre].concat())),
     ]
 }

@@ -13,8 +13,11 @@ pub(super) const DIFFUSION_LIMIT: usize = 1;
 pub(super) const FAILURE: usize = 2;
 pub(super) const DT: usize = 3;
 pub(super) const ACCELERATION: usize = 4;
+/// The force per volume and the heat source, then (results) the sums that steer them.
+pub(super) const DRIVE: usize = ACCELERATION + 3;
+pub(super) const SUMS: usize = DRIVE + 4;
 /// The cosine and the sine of each stirring wave's phase.
-pub(super) const WAVES: usize = ACCELERATION + 3;
+pub(super) const WAVES: usize = SUMS + super::drive::SUMS;
 const STAGES: usize = WAVES + 16;
 
 /// Within a stage's part: the time for which its rates act, the next stage's blend, its failures' first code,
@@ -34,9 +37,11 @@ pub(super) fn layout(case: &Case) -> Layout {
 }
 
 /// Sets `values` for the step of length `dt` that starts at `time`.
-pub(super) fn fill(case: &Case, time: f64, dt: f64, values: &mut Vec<f64>) {
+pub(super) fn fill(case: &Case, time: f64, dt: f64, drive: [f64; 4], values: &mut Vec<f64>) {
     values.clear();
     values.extend([f64::INFINITY, f64::INFINITY, f64::INFINITY, dt].into_iter().chain(case.forcing.acceleration(time)));
+    values.extend(drive);
+    values.resize(WAVES, 0.0);
     if let Some(stirring) = &case.forcing.stirring {
         let phases = stirring.waves.iter().map(|(wavenumber, _)| wavenumber * stirring.speed * time);
         values.extend(phases.flat_map(|phase| [libm::cos(phase), libm::sin(phase)]));
@@ -55,10 +60,13 @@ pub(super) enum Fault {
     NotFinite,
     Pressure,
     Surface,
+    Chemistry,
+    Overshoot,
 }
 
 impl Fault {
-    const ALL: [Self; 4] = [Self::Density, Self::NotFinite, Self::Pressure, Self::Surface];
+    const ALL: [Self; 6] =
+        [Self::Density, Self::NotFinite, Self::Pressure, Self::Surface, Self::Chemistry, Self::Overshoot];
     /// The code of a sound cell.
     pub const NONE: f64 = f64::INFINITY;
 
@@ -86,6 +94,10 @@ impl Fault {
             Self::NotFinite => "the pressure, velocity or energy is not finite",
             Self::Pressure => "the pressure is negative (for a liquid, below its tensile limit)",
             Self::Surface => "the surface balance did not converge",
+            Self::Chemistry => "the stiff integrator could not meet its tolerances",
+            Self::Overshoot => {
+                "reactions are too fast for the step (`chem_params%integrator` = \"stiff\" has no such limit)"
+            }
         }
     }
 }

@@ -28,6 +28,8 @@ pub(super) struct Fields {
     /// The marker; then, for the ghost-cell wall, the index of the wall face above the cell on each axis.
     pub markers: Option<Buffer>,
     pub control: Buffer,
+    /// Per body, if some change with time.
+    pub body_temperatures: Option<Buffer>,
     pub tables: Vec<AxisTable>,
 }
 
@@ -37,8 +39,7 @@ pub(super) fn temperature_component(case: &Case) -> Option<usize> {
 }
 
 pub(super) fn conduction_offset_component(case: &Case) -> Option<usize> {
-    let is_needed =
-        matches!(case.walls, Walls::GhostCell(_)) && case.bodies.iter().any(|body| body.wall.temperature.is_some());
+    let is_needed = matches!(case.walls, Walls::GhostCell(_)) && case.bodies.iter().any(|body| body.wall.is_thermal());
     is_needed.then(|| case.model.primitive_count() + 1)
 }
 
@@ -73,6 +74,10 @@ impl Fields {
             transport,
             markers,
             control: device.allocate("control", control::layout(case))?,
+            body_temperatures: case
+                .has_lumped_bodies()
+                .then(|| device.allocate("body_temperatures", Layout::list(case.bodies.len(), 1)))
+                .transpose()?,
             tables: (0..dims)
                 .map(|axis| AxisTable::new(case, block, layout(0), axis, device))
                 .collect::<Result<_>>()?,
@@ -87,6 +92,8 @@ pub(super) struct Stage<'a> {
     pub block: &'a Block,
     pub fields: &'a Fields,
     pub index: usize,
+    /// It is the half step of reactions with which a Strang-split step begins, and ends like a last stage.
+    pub opens_step: bool,
     /// The primitive variables that the stage reads, and those that it leaves for the next.
     pub primitive: Buffer,
     pub next_primitive: Buffer,

@@ -125,7 +125,14 @@ impl Halo {
 
     /// The states of a side's layers, from the face outward. Before the fixed states have been captured (`has_fixed`
     /// false), such sides extrapolate.
-    fn states(&self, binder: &mut Binder, case: &Case, primitive: Buffer, (axis, index): (usize, usize), has_fixed: bool) -> Vec<Vec<Value>> {
+    fn states(
+        &self,
+        binder: &mut Binder,
+        case: &Case,
+        primitive: Buffer,
+        (axis, index): (usize, usize),
+        has_fixed: bool,
+    ) -> Vec<Vec<Value>> {
         let (side, arrays, inward) = (&case.sides[axis][index], &self.sides[axis][index], 1 - 2 * index as i32);
         let (components, layers) = (primitive.layout().components, 0..layers(primitive, axis));
         if let Some(incoming) = arrays.mail.map(|mail| binder.at(mail.incoming)) {
@@ -152,7 +159,10 @@ impl Halo {
         let region = first_layer(primitive, axis).along(axis, 0..if axis == 0 { depth } else { 1 });
         Launch::map(["halo_x", "halo_y", "halo_z"][axis], region, |binder| {
             for (side, first) in [(0, -depth), (1, cells)] {
-                let (mut states, target) = (self.states(binder, case, primitive, (axis, side), has_fixed), binder.shifted(primitive, axis, first));
+                let (mut states, target) = (
+                    self.states(binder, case, primitive, (axis, side), has_fixed),
+                    binder.shifted(primitive, axis, first),
+                );
                 if side == 0 {
                     states.reverse();
                 }

@@ -4,9 +4,12 @@ mod characteristic;
 mod clock;
 mod columns;
 mod control;
+mod drive;
 mod fields;
 mod halo;
+mod initial;
 mod limits;
+mod memory;
 mod plan;
 mod probes;
 mod snapshot;
@@ -18,10 +21,11 @@ mod viscous;
 mod walls;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use clock::Clock;
 use control::Fault;
+pub use drive::Drive;
+pub use memory::{Coverages, Memory};
 use plan::Plan;
 pub use probes::Reading;
 pub use snapshot::{Snapshot, Variable, budget_names, conserved_names, material_names, state_names, variable_names};
@@ -29,7 +33,7 @@ use tasks::Routine;
 pub use walls::{BodyLoad, SurfaceRecord};
 
 use crate::backend::{Cell, Device, Launch, Phase};
-use crate::case::{Case, Walls};
+use crate::case::Case;
 use crate::parallel::{Block, Ranks};
 use crate::{Error, Result};
 
@@ -46,7 +50,7 @@ pub struct Simulation {
     control: Vec<f64>,
     solid: Arc<[bool]>,
     loads: Vec<BodyLoad>,
-    wall_totals: Vec<f64>,
+    memory: Memory,
 }
 
 /// A cell as messages name it.
@@ -80,7 +84,7 @@ impl Simulation {
             &mut device,
             [plan.start(&case)].into_iter().chain((0..parities).map(|parity| plan.step(&case, parity))).collect(),
         )?;
-        let (start, wall_totals) = (steps.remove(0), vec![0.0; budget_names(&case.model).len()]);
+        let (start, memory) = (steps.remove(0), Memory::new(&case));
         let (clock, control, loads) = (Clock::default(), Vec::new(), Vec::new());
         let mut simulation = Self {
             case,
@@ -93,7 +97,7 @@ impl Simulation {
             control,
             solid: solid.into(),
             loads,
-            wall_totals,
+            memory,
         };
         if !simulation.device.is_dry() {
             simulation.set_initial_state(start)?;
@@ -102,34 +106,11 @@ impl Simulation {
     }
 
     fn set_initial_state(&mut self, start: Routine) -> Result<()> {
-        let (case, block, primitive, solid) =
-            (&self.case.clone(), self.plan.block, self.plan.primitive(0), &self.solid);
-        let uncovered = AtomicUsize::new(usize::MAX);
-        self.device.fill(primitive, |row| {
-            let (mut state, [_, j, k]) = (case.initial.blank(), row.start);
-            for cell in block.interior().span(0).map(|i| [i, j, k]).filter(|&cell| block.interior().contains(cell)) {
-                let (global, is_solid) = (block.global(cell), solid[block.interior().position(cell)]);
-                if !case.initial.evaluate(global.map(|index| index as usize), &mut state) && !is_solid {
-                    uncovered.fetch_min(case.grid.region().position(global), Ordering::Relaxed);
-                }
-                if is_solid && case.walls == Walls::Flux {
-                    state.velocity.fill(0.0);
-                }
-                row.set(
-                    cell[0],
-                    state
-                        .densities
-                        .iter()
-                        .chain(&state.velocity)
-                        .chain([&state.pressure])
-                        .chain(&state.fractions)
-                        .copied(),
-                );
-            }
-        })?;
-        let mut uncovered = [uncovered.into_inner() as f64];
+        let (case, primitive) = (&self.case.clone(), self.plan.primitive(0));
+        let uncovered = initial::fill(case, &self.plan.block, &self.solid, primitive, &mut self.device)?;
+        let mut uncovered = [uncovered.map_or(f64::INFINITY, |position| position as f64)];
         self.ranks.least(&mut uncovered);
-        if uncovered[0] < usize::MAX as f64 {
+        if uncovered[0].is_finite() {
             let place = place(case, case.grid.region().cell_at(uncovered[0] as usize));
             return Err(Error::Input(format!(
                 "{}: no `patch_icpp` covers {place}; enlarge a patch (stretching makes the domain grow)",
@@ -154,13 +135,18 @@ impl Simulation {
     }
 
     /// Continues from a stored moment. `state` holds this block's fields, in the order of [`state_names`].
-    pub fn resume(&mut self, clock: Clock, wall_totals: &[f64], state: &[Vec<f64>]) -> Result<()> {
+    pub fn resume(&mut self, clock: Clock, memory: &Memory, state: &[Vec<f64>], coverages: &Coverages) -> Result<()> {
         let (conserved, offsets) = state.split_at(self.case.model.conserved_count());
         self.device.restore(self.plan.fields.accumulator, 0, conserved)?;
         if let Some(component) = fields::conduction_offset_component(&self.case) {
             self.device.restore(self.plan.primitive(0), component, offsets)?;
         }
-        (self.clock, self.wall_totals, self.stages_done) = (clock, wall_totals.to_vec(), 0);
+        self.plan
+            .walls
+            .iter()
+            .try_for_each(|walls| walls.restore_coverages(&self.case, coverages, &mut self.device))?;
+        self.memory.recall(&self.case, memory);
+        (self.clock, self.stages_done) = (clock, 0);
         let routine = Routine::prepare(&mut self.device, vec![self.plan.resume(&self.case)])?.remove(0);
         self.run(Some(&routine), 0.0)?.map_or(Ok(()), |(_, cell, fault)| {
             Err(Error::Flow(format!("in the stored state of {}, {}", place(&self.case, cell), fault.describe())))
@@ -169,7 +155,10 @@ impl Simulation {
 
     /// Runs a routine, by default the next step's, and returns its first failure.
     fn run(&mut self, routine: Option<&Routine>, dt: f64) -> Result<Option<(usize, Cell, Fault)>> {
-        control::fill(&self.case, self.clock.time, dt, &mut self.control);
+        control::fill(&self.case, self.clock.time, dt, self.memory.drive.strengths, &mut self.control);
+        if let Some(table) = self.plan.fields.body_temperatures {
+            self.device.restore(table, 0, std::slice::from_ref(&self.memory.body_temperatures))?;
+        }
         self.device.write_scalars(self.plan.fields.control, &self.control)?;
         let routine = routine.unwrap_or(&self.steps[self.stages_done % self.steps.len()]);
         routine.run(&mut self.device, &self.plan.halo, &self.ranks)?;
@@ -182,6 +171,9 @@ impl Simulation {
     pub fn step(&mut self) -> Result<()> {
         let _phase = Phase::begin(c"step");
         let dt = self.clock.next_dt(&self.case, self.step_limit(), self.diffusion_limit())?;
+        if self.case.forcing.is_driven() {
+            self.memory.drive.steer(&self.case, &self.ranks, &self.control[control::SUMS..], dt);
+        }
         let failure = self.run(None, dt)?;
         self.stages_done += self.case.scheme.stages.len();
         if let Some((stage, cell, fault)) = failure {
@@ -199,14 +191,7 @@ impl Simulation {
         let Some(walls) = &mut self.plan.walls else { return Ok(()) };
         walls.tally.download(&mut self.device)?;
         self.loads = walls.loads(&self.case, &self.ranks);
-        for load in &self.loads {
-            let gains = load
-                .mass_rates
-                .iter()
-                .copied()
-                .chain(load.force().into_iter().take(self.case.grid.dims).chain([load.heat]).map(|taken| -taken));
-            self.wall_totals.iter_mut().zip(gains).for_each(|(total, gain)| *total += gain * dt);
-        }
+        self.memory.add(&self.case, &self.loads, dt);
         Ok(())
     }
 
@@ -226,6 +211,10 @@ impl Simulation {
     /// In this block.
     pub fn wall_faces_per_body(&self) -> Vec<usize> {
         self.plan.walls.as_ref().map_or(Vec::new(), |walls| walls.faces_per_body(&self.case))
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.memory
     }
 
     pub fn block(&self) -> Block {
@@ -288,7 +277,14 @@ impl Simulation {
             conserved,
             primitive,
             solid: self.solid.clone(),
-            wall_totals: self.wall_totals.clone(),
+            memory: self.memory.clone(),
+            coverages: self
+                .plan
+                .walls
+                .as_ref()
+                .map(|walls| walls.coverages(&self.case, &mut self.device))
+                .transpose()?
+                .unwrap_or_default(),
         })
     }
 }

@@ -10,9 +10,9 @@ use super::probes::Probes;
 use super::sweep::Sweep;
 use super::tasks::{Task, launches};
 use super::walls::{Geometry, WallKernels};
-use super::{update, viscous};
+use super::{drive, update, viscous};
 use crate::backend::{Buffer, Device, Launch};
-use crate::case::{Case, Side, Walls};
+use crate::case::{Case, Reactions, Side, Walls};
 use crate::parallel::{Block, Ranks};
 use crate::{Error, Result};
 
@@ -72,6 +72,7 @@ impl Plan {
             block: &self.block,
             fields: &self.fields,
             index,
+            opens_step: false,
             primitive: self.primitive(stages_done),
             next_primitive: self.primitive(stages_done + 1),
         }
@@ -112,6 +113,11 @@ impl Plan {
         tasks.into_iter().chain(launches(core.into_iter().chain(shell))).collect()
     }
 
+    /// What reads the state between steps for the host.
+    fn observers(&self, stage: Stage) -> impl Iterator<Item = Launch> {
+        [self.probes.launch(stage)].into_iter().chain(drive::measure(stage))
+    }
+
     /// One sweep of the initial smoothing.
     pub fn smoothing(&self, case: &Case, spare: Buffer) -> Vec<Task> {
         self.fill_halo(self.opening(case), false).chain(launches(update::smooth(self.opening(case), spare))).collect()
@@ -126,22 +132,30 @@ impl Plan {
             tasks.extend(launches((0..case.grid.dims).map(|axis| self.halo.capture(stage.primitive, axis))));
         }
         tasks.extend(launches(self.walls.as_ref().and_then(WallKernels::setup)));
-        tasks.push(Task::Launch(self.probes.launch(stage)));
+        tasks.extend(launches(self.observers(stage)));
         tasks
     }
 
     /// From conserved variables in the accumulator to a state that is ready for a step.
     pub fn resume(&self, case: &Case) -> Vec<Task> {
-        launches([update::finish_stage(self.opening(case)), self.probes.launch(self.opening(case))]).collect()
+        launches([update::finish_stage(self.opening(case))].into_iter().chain(self.observers(self.opening(case))))
+            .collect()
     }
 
     /// A step that follows some number of stages.
     pub fn step(&self, case: &Case, stages_done: usize) -> Vec<Task> {
         let stages: Vec<Stage> =
             (0..case.scheme.stages.len()).map(|index| self.stage(case, index, stages_done + index)).collect();
-        let mut tasks: Vec<Task> = stages.par_iter().flat_map_iter(|&stage| self.stage_tasks(stage)).collect();
-        tasks.extend(launches(self.walls.as_ref().map(|walls| walls.tally.combine_stages(case))));
-        tasks.push(Task::Launch(self.probes.launch(stages[stages.len() - 1])));
+        let (last, mut tasks) = (stages[stages.len() - 1], Vec::new());
+        let flow: Vec<Task> = stages.par_iter().flat_map_iter(|&stage| self.stage_tasks(stage)).collect();
+        if matches!(case.chemistry.reactions, Reactions::Stiff(_)) {
+            let first_half = Stage { opens_step: true, ..last };
+            tasks.extend(launches(
+                update::split_reactions(first_half).into_iter().chain([update::finish_stage(first_half)]),
+            ));
+        }
+        tasks.extend(flow);
+        tasks.extend(launches(self.walls.iter().flat_map(|walls| walls.after_step(last)).chain(self.observers(last))));
         tasks
     }
 

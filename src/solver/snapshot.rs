@@ -7,7 +7,7 @@ use fluxwall_kernels::flow::Model;
 use ndarray::ArrayView3;
 
 use super::fields::{conduction_offset_component, temperature_component};
-use super::{Clock, SurfaceRecord};
+use super::{Clock, Coverages, Memory, SurfaceRecord};
 use crate::case::Case;
 use crate::parallel::{Block, Ranks, ordered_sums};
 
@@ -30,8 +30,8 @@ pub struct Snapshot {
     pub(super) primitive: Vec<Option<Vec<f64>>>,
     pub solid: Arc<[bool]>,
     pub surface: Vec<SurfaceRecord>,
-    /// The running totals of what the walls gave the fluid, in the order of [`budget_names`].
-    pub wall_totals: Vec<f64>,
+    pub memory: Memory,
+    pub coverages: Coverages,
 }
 
 /// Each species' name, or each fluid's number.

@@ -13,6 +13,9 @@ use super::limits;
 use crate::backend::{Binder, Buffer, Launch};
 use crate::case::{Case, Reactions, Schedule, Walls};
 
+/// A mass fraction whose swings change nothing.
+const NEGLIGIBLE: f64 = 1e-7;
+
 pub(super) fn load_conserved(case: &Case, field: Field) -> Conserved<Value> {
     case.model.conserved_from(&field.load_all(0..case.model.conserved_count()))
 }
@@ -22,15 +25,26 @@ fn takes_sources(cell: Neighbour) -> fluxwall_kernels::Test<Value> {
     if cell.case.walls == Walls::Flux { cell.marker() } else { 0.0.into() }.below(super::fields::SOLID)
 }
 
+/// Reports a fault's code, unless the cell is solid.
+fn report(binder: &mut Binder, stage: Stage, cell: Neighbour, code: Value) {
+    let position = (0..cell.case.grid.dims).map(|axis| cell.along(axis, |table| table.position)).sum();
+    Fault::report(binder, stage, position, cell.is_solid().select(Fault::NONE, code));
+}
+
 /// Adds the reaction source of a stage.
 pub(super) fn reactions(stage: Stage) -> Option<Launch> {
     let gas = stage.case.model.gas().filter(|_| stage.case.chemistry.reactions == Reactions::InStages)?;
     Some(Launch::map("reactions", stage.block.interior(), |binder| {
         let (cell, accumulator, dt) =
             (stage.cell(binder), binder.at(stage.fields.accumulator), stage.scalars(binder).load(control::STAGE_DT));
-        let rates = gas.rates(cell.temperature(), &cell.point().conserved.masses).net;
-        let old = accumulator.load_all(0..rates.len());
+        let (point, old) = (cell.point(), accumulator.load_all(0..gas.species.len()));
+        let rates = gas.rates(cell.temperature(), &point.conserved.masses).net;
         accumulator.store_all(zip_with(&old, &rates, |old, rate| takes_sources(cell).select(old + dt * rate, old)));
+        // Past this, a species' decay grows instead. Clipping would hide that, so it must be caught here.
+        let most_lost = binder.at(stage.fields.control).load(control::DT).recip() * stage.case.scheme.stable_decay();
+        let excess = |mass: Value, rate: Value| -rate - (mass + point.density * NEGLIGIBLE) * most_lost;
+        let worst = zip_with(&point.conserved.masses, &rates, excess).into_iter().fold(Value::from(0.0), Value::max);
+        report(binder, stage, cell, worst.above(0.0).select(Fault::Overshoot.code(), Fault::NONE));
     }))
 }
 
@@ -54,31 +68,46 @@ pub(super) fn apply_forces(binder: &mut Binder, stage: Stage, cell: Neighbour, s
         stage.case.forcing.accelerations[axis].map_or(0.0.into(), |_| scalars.load(control::ACCELERATION + axis))
     };
     let (acceleration, mut pushed): (Vec<Value>, _) = ((0..stage.case.grid.dims).map(along).collect(), state.clone());
-    push(&mut pushed, sum(&state.masses), &acceleration, &stirring_force(cell, scalars), dt);
+    let drive = |index: usize| match stage.case.forcing.drives[index].is_on() {
+        true => cell.is_solid().select(0.0, scalars.load(control::DRIVE + index)),
+        false => 0.0.into(),
+    };
+    let force: Vec<Value> =
+        stirring_force(cell, scalars).into_iter().zip(0..).map(|(force, axis)| force + drive(axis)).collect();
+    push(&mut pushed, sum(&state.masses), &acceleration, &force, dt);
+    pushed.energy += dt * drive(3);
     *state = pushed.zip(state, |pushed, still| takes_sources(cell).select(pushed, still));
     if matches!(stage.case.walls, Walls::GhostCell(_)) {
         state.momentum.iter_mut().for_each(|momentum| *momentum = cell.is_solid().select(0.0, *momentum));
     }
 }
 
-/// Reacts each cell for the whole step, after its last stage.
+/// Reacts each cell of the accumulator, apart from the flow: for the whole step, or under Strang splitting for half.
 pub(super) fn split_reactions(stage: Stage) -> Option<Launch> {
-    let (Reactions::Split(substeps), Some(gas), true) =
-        (stage.case.chemistry.reactions, stage.case.model.gas(), stage.is_last())
-    else {
-        return None;
-    };
-    Some(Launch::map("split_reactions", stage.block.interior(), |binder| {
-        let (cell, accumulator, dt) = (
-            stage.cell(binder),
-            binder.at(stage.fields.accumulator),
-            binder.at(stage.fields.control).load(control::DT),
-        );
-        let state = load_conserved(stage.case, accumulator);
-        let energy = state.energy - dot(&state.momentum, &state.momentum) / sum(&state.masses) * 0.5;
-        accumulator.store_all(Value::when(takes_sources(cell), &state.masses, || {
-            substeps.react(gas, &state.masses, energy, dt)
-        }));
+    let reactions = stage.case.chemistry.reactions;
+    let gas = stage
+        .case
+        .model
+        .gas()
+        .filter(|_| matches!(reactions, Reactions::Split(_) | Reactions::Stiff(_)) && stage.is_last())?;
+    let name = if matches!(reactions, Reactions::Stiff(_)) { "stiff_reactions" } else { "split_reactions" };
+    Some(Launch::map(name, stage.block.interior(), |binder| {
+        let (cell, accumulator) = (stage.cell(binder), binder.at(stage.fields.accumulator));
+        let (state, dt) = (load_conserved(stage.case, accumulator), binder.at(stage.fields.control).load(control::DT));
+        let (masses, energy) =
+            (&state.masses, state.energy - dot(&state.momentum, &state.momentum) / sum(&state.masses) * 0.5);
+        match reactions {
+            Reactions::Split(substeps) => accumulator
+                .store_all(Value::when(takes_sources(cell), masses, || substeps.react(gas, masses, energy, dt))),
+            Reactions::Stiff(stiff) => {
+                // A cell with no time to react ends its loop at once, and so does not hold up its neighbours.
+                let mut reacted = stiff.react(gas, masses, energy, cell.is_solid().select(0.0, dt * 0.5));
+                let left = reacted.pop().expect("the time left comes last");
+                accumulator.store_all(cell.is_solid().select_each(masses, &reacted));
+                report(binder, stage, cell, left.above(0.0).select(Fault::Chemistry.code(), Fault::NONE));
+            }
+            _ => unreachable!("checked above"),
+        }
     }))
 }
 
@@ -100,21 +129,24 @@ pub(super) fn finish(binder: &mut Binder, stage: Stage, cell: Neighbour, accumul
             .store_all(load_conserved(case, start).zip(&state, |start, end| blend.mul_add(end - start, start)).flat());
     }
     let point = case.model.point(&primitive);
-    let position = (0..case.grid.dims).map(|axis| cell.along(axis, |table| table.position)).sum();
-    Fault::report(binder, stage, position, cell.is_solid().select(Fault::NONE, fault(case, &point)));
+    report(binder, stage, cell, fault(case, &point));
     let needs_cfl = case.watch_cfl || matches!(case.schedule, Schedule::Cfl { .. });
     let cfl = needs_cfl.then(|| (control::STEP_LIMIT, limits::cfl_step(cell, &point)));
     let diffusion = limits::diffusion_step(cell, &point).map(|step| (control::DIFFUSION_LIMIT, step));
-    for (result, step) in cfl.into_iter().chain(diffusion).filter(|_| stage.is_last()) {
+    for (result, step) in cfl.into_iter().chain(diffusion).filter(|_| stage.is_last() && !stage.opens_step) {
         results.reduce(Reduction::Least, result, cell.is_solid().select(f64::INFINITY, step));
     }
 }
 
 pub(super) fn finish_stage(stage: Stage) -> Launch {
-    Launch::map(if stage.is_last() { "finish_step" } else { "finish_stage" }, stage.block.interior(), |binder| {
-        let (cell, accumulator) = (stage.cell(binder), binder.at(stage.fields.accumulator));
-        finish(binder, stage, cell, accumulator, load_conserved(stage.case, accumulator));
-    })
+    Launch::map(
+        if stage.is_last() && !stage.opens_step { "finish_step" } else { "finish_stage" },
+        stage.block.interior(),
+        |binder| {
+            let (cell, accumulator) = (stage.cell(binder), binder.at(stage.fields.accumulator));
+            finish(binder, stage, cell, accumulator, load_conserved(stage.case, accumulator));
+        },
+    )
 }
 
 /// A fault's code. The pressure depends on every variable, so it shows a NaN in any of them.

@@ -16,4 +16,5 @@ mod outside;
 mod ranks;
 mod restart;
 mod support;
+mod surfaces;
 mod walls;

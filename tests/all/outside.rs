@@ -1,11 +1,11 @@
 //! Suites that are not part of the repository. `.ci/run` runs these if it finds them in `../shared`.
 
 use fluxwall::harness::{Harness, Verdict, report, suite};
-use fluxwall::mechanism::{Needs, read_gas, read_surface};
+use fluxwall::mechanism::{Needs, add_surface, read_gas};
 use fluxwall::{Case, Error};
 use fluxwall_kernels::flow::Primitive;
 use fluxwall_kernels::gas::diffusion::Diffusion;
-use fluxwall_kernels::wall::surface::Balance;
+use fluxwall_kernels::wall::balance::Balance;
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -61,7 +61,9 @@ fn the_surface_solve_matches_the_reference_vectors() {
     let gas =
         &read_gas("carbon_gasphase_reduced_gri11.yaml", folder, None, Needs { reactions: false, transport: true })
             .unwrap();
-    let surface = &read_surface("carbon_surface_bradley_11species.yaml", folder, "carbon_surface", gas).unwrap();
+    let mut surface = Default::default();
+    add_surface(&mut surface, "carbon_surface_bradley_11species.yaml", folder, "carbon_surface", gas, false).unwrap();
+    let surface = &surface;
     for case in read_json(folder.join("surface_solve_vectors.json"))["cases"].as_array().unwrap() {
         let (input, given) = (&case["input"], |name: &str| case["input"][name].as_f64().unwrap());
         let outer = &Primitive {
@@ -71,7 +73,8 @@ fn the_surface_solve_matches_the_reference_vectors() {
             fractions: numbers(&input["Y_I"]),
         };
         let (diffusion, temperature, distance) = (Diffusion::MixtureAveraged, given("T_s"), given("d"));
-        let state = Balance { gas, surface, diffusion, outer, temperature, distance }.solve(1.0);
+        let state = Balance { gas, surface, diffusion, outer, distance, mechanism: 1.0, coverages: &[], dt: 0.0 }
+            .solve(temperature);
         for (found, name) in [(&state.fractions, "Y_s"), (&surface.mass_rates(gas, &state.progress), "m_k")] {
             // The vectors have ten digits.
             let pairs = found.iter().zip(numbers(&case["expected"][name]));
@@ -89,10 +92,10 @@ fn the_mass_budget_case_closes() {
     let before = budget(&simulation.snapshot().unwrap());
     let end = finish(&mut simulation);
     let (after, mass) = (budget(&end), |parts: &[f64]| parts[..11].iter().sum::<f64>());
-    let defects =
-        [after[5] - before[5], mass(&after) - mass(&before) - mass(&end.wall_totals)].map(|gap| gap / mass(&before));
+    let defects = [after[5] - before[5], mass(&after) - mass(&before) - mass(&end.memory.wall_totals)]
+        .map(|gap| gap / mass(&before));
     println!("nitrogen and mass: {defects:?}");
-    assert!(largest(&defects) < 1e-12 && mass(&end.wall_totals) > 2e-9);
+    assert!(largest(&defects) < 1e-12 && mass(&end.memory.wall_totals) > 2e-9);
 }
 
 #[test]

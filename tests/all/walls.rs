@@ -32,12 +32,12 @@ fn the_gas_gains_exactly_what_a_burning_wall_gives() {
     let before = budget(&simulation.snapshot().unwrap());
     let end = finish(&mut simulation);
     let (after, mass) = (budget(&end), |parts: &[f64]| parts[..11].iter().sum::<f64>());
-    assert!(mass(&end.wall_totals) > 1e-4 * mass(&before));
-    assert!((mass(&after) - mass(&before) - mass(&end.wall_totals)).abs() < 1e-13 * mass(&before));
+    assert!(mass(&end.memory.wall_totals) > 1e-4 * mass(&before));
+    assert!((mass(&after) - mass(&before) - mass(&end.memory.wall_totals)).abs() < 1e-13 * mass(&before));
     assert_near(after[5], before[5], 1e-13);
     [11, 13]
         .into_iter()
-        .for_each(|quantity| assert_near(after[quantity] - end.wall_totals[quantity], before[quantity], 1e-12));
+        .for_each(|quantity| assert_near(after[quantity] - end.memory.wall_totals[quantity], before[quantity], 1e-12));
 }
 
 fn assert_physical(end: &Snapshot) {

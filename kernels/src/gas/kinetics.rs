@@ -1,67 +1,17 @@
-//! Gas-phase reaction rates by the law of mass action.
+//! Gas-phase reaction rates by the law of mass action, and their derivatives.
 
-use std::f64::consts::LN_10;
-
-use super::{GAS_CONSTANT, Gas, STANDARD_PRESSURE};
+use super::{GAS_CONSTANT, Gas, Rate, STANDARD_PRESSURE};
 use crate::Real;
-use crate::math::{TINY, exp, ln, power, sum, zip_with};
+use crate::math::{exp, ln, power, sum, zip_with};
 
-/// `k = A·T^b·exp(−T_a/T)`
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Arrhenius {
-    pub factor: f64,
-    pub exponent: f64,
-    /// E_a/R, in K.
-    pub activation_temperature: f64,
-}
-
-impl Arrhenius {
-    /// `ln(k/A)`
-    fn growth<R: Real>(&self, temperature: R) -> R {
-        ln(temperature) * self.exponent + temperature.recip() * -self.activation_temperature
-    }
-
-    pub fn at<R: Real>(&self, temperature: R) -> R {
-        exp(self.growth(temperature)) * self.factor
-    }
-}
-
-/// Troe's (1983) broadening parameters; the temperatures are in K.
-#[derive(Clone, Copy, Debug)]
-pub struct Troe {
-    pub a: f64,
-    pub t3: f64,
-    pub t1: f64,
-    pub t2: Option<f64>,
-}
-
-impl Troe {
-    /// F at a reduced pressure.
-    fn broadening<R: Real>(&self, temperature: R, reduced_pressure: R) -> R {
-        let decay = |scale: f64| if scale == 0.0 { 0.0.into() } else { exp(temperature * (-1.0 / scale)) };
-        let third = self.t2.map_or(0.0.into(), |t2| exp(temperature.recip() * -t2));
-        let log_centre = ln((decay(self.t3) * (1.0 - self.a) + decay(self.t1) * self.a + third).max(TINY));
-        let f = log_centre / LN_10;
-        let x = ln(reduced_pressure.max(TINY)) / LN_10 + (f * -0.67 - 0.4);
-        let width = (f * -1.27 + 0.75 + x * -0.14).square();
-        exp(log_centre * width / (width + x * x))
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Falloff {
-    pub low_pressure: Arrhenius,
-    /// Without it, Lindemann's form.
-    pub troe: Option<Troe>,
-}
+/// Rate constants are taken at no less than this, in K. Colder, equilibrium constants leave the range of a double.
+const COLDEST: f64 = 160.0;
 
 /// The third body M of a reaction.
 #[derive(Clone, Debug)]
 pub struct Collider {
     pub default_efficiency: f64,
     pub efficiencies: Vec<(usize, f64)>,
-    /// Without it the rate is proportional to \[M\].
-    pub falloff: Option<Falloff>,
 }
 
 /// Species are given by index, each with its coefficient or order.
@@ -72,7 +22,7 @@ pub struct Reaction {
     /// Exponents of the concentrations in the forward rate.
     pub orders: Vec<(usize, f64)>,
     pub reversible: bool,
-    pub rate: Arrhenius,
+    pub rate: Rate,
     pub collider: Option<Collider>,
 }
 
@@ -83,59 +33,103 @@ pub struct Rates<R> {
     pub net: Vec<R>,
 }
 
-/// `Π C_k^(order_k)`
+/// `Π C_k^(order_k)`. A power that is not whole counts a species that is used up as absent.
 pub(crate) fn mass_action<R: Real>(orders: &[(usize, f64)], concentrations: &[R]) -> R {
-    orders.iter().fold(R::from(1.0), |product, &(k, order)| product * power(concentrations[k], order))
+    let raised = |&(k, order): &(usize, f64)| {
+        let value = power(concentrations[k], order);
+        if order.fract() == 0.0 && order >= 0.0 { value } else { concentrations[k].above(0.0).select(value, 0.0) }
+    };
+    orders.iter().map(raised).fold(R::from(1.0), |product, factor| product * factor)
+}
+
+/// The derivative of [`mass_action`] by each of its concentrations.
+pub(crate) fn mass_action_slopes<R: Real>(orders: &[(usize, f64)], concentrations: &[R]) -> Vec<(usize, R)> {
+    let slope = |&(own, order): &(usize, f64)| {
+        let lowered: Vec<_> = orders.iter().map(|&(k, order)| (k, order - f64::from(k == own))).collect();
+        (own, mass_action(&lowered, concentrations) * order)
+    };
+    orders.iter().map(slope).collect()
+}
+
+/// What all reactions share at one state.
+struct Conditions<'a, R> {
+    temperature: R,
+    pressure: R,
+    concentrations: &'a [R],
+    /// Per species, `exp(±½(g°/RT − ln(p°/RT)))`. Halving keeps their products in range.
+    potentials: Vec<[R; 2]>,
+}
+
+/// A reaction's rate constants, third body included.
+struct Constants<R> {
+    forward: R,
+    reverse: R,
+    /// `d ln k/d ln T` of the forward one.
+    steepness: R,
 }
 
 impl Reaction {
-    /// Moles of a species made, less those used.
-    pub fn net_yield(&self, species: usize) -> f64 {
-        let count = |side: &[(usize, f64)]| side.iter().filter(|(k, _)| *k == species).map(|(_, n)| n).sum::<f64>();
-        count(&self.products) - count(&self.reactants)
-    }
-
-    /// What the third body multiplies both directions by.
-    fn collision_factor<R: Real>(&self, temperature: R, concentrations: &[R]) -> R {
-        let Some(collider) = &self.collider else { return 1.0.into() };
-        let excess = |total: R, &(k, efficiency): &(usize, f64)| {
-            total + concentrations[k] * (efficiency - collider.default_efficiency)
-        };
-        let third_body = collider.efficiencies.iter().fold(sum(concentrations) * collider.default_efficiency, excess);
-        let Some(Falloff { low_pressure, troe }) = collider.falloff else { return third_body };
-        let ratio = Arrhenius {
-            factor: low_pressure.factor / self.rate.factor,
-            exponent: low_pressure.exponent - self.rate.exponent,
-            activation_temperature: low_pressure.activation_temperature - self.rate.activation_temperature,
-        };
-        let reduced = ratio.at(temperature) * third_body;
-        reduced / (reduced + 1.0) * troe.map_or(1.0.into(), |troe| troe.broadening(temperature, reduced))
-    }
-
-    /// Forward and reverse progress rates, in kmol/(m³ s). `potentials` holds `g°/RT − ln(p°/RT)` per species.
-    fn progress<R: Real>(&self, temperature: R, concentrations: &[R], potentials: &[R]) -> (R, R) {
-        let factor = self.collision_factor(temperature, concentrations) * self.rate.factor;
-        let growth = self.rate.growth(temperature);
-        let forward = factor * exp(growth) * mass_action(&self.orders, concentrations);
-        if !self.reversible {
-            return (forward, 0.0.into());
+    /// Moles made, less those used, of each species that changes.
+    pub fn yields(&self) -> Vec<(usize, f64)> {
+        let mut yields = std::collections::BTreeMap::new();
+        for (side, sign) in [(&self.products, 1.0), (&self.reactants, -1.0)] {
+            side.iter().for_each(|&(k, count)| *yields.entry(k).or_insert(0.0) += sign * count);
         }
-        let total = |side: &[(usize, f64)]| side.iter().map(|&(k, count)| potentials[k] * count).sum::<R>();
-        let reverse = exp(growth + (total(&self.products) - total(&self.reactants)));
-        (forward, factor * reverse * mass_action(&self.products, concentrations))
+        yields.into_iter().filter(|&(_, made)| made != 0.0).collect()
+    }
+
+    /// The exponents of the reverse rate, if there is one.
+    fn reverse_orders(&self) -> &[(usize, f64)] {
+        if self.reversible { &self.products } else { &[] }
+    }
+
+    fn constants<R: Real>(&self, at: &Conditions<R>) -> Constants<R> {
+        let third_body = self.collider.as_ref().map_or(1.0.into(), |Collider { default_efficiency, efficiencies }| {
+            let excess = |total: R, &(k, own): &(usize, f64)| total + at.concentrations[k] * (own - default_efficiency);
+            efficiencies.iter().fold(sum(at.concentrations) * *default_efficiency, excess)
+        });
+        let (forward, steepness) = self.rate.at(at.temperature, at.pressure, third_body);
+        let factors =
+            |side: &[(usize, f64)], sign: usize| side.iter().map(|&(k, n)| power(at.potentials[k][sign], n)).collect();
+        let (made, used): (Vec<R>, Vec<R>) = (factors(&self.products, 0), factors(&self.reactants, 1));
+        let in_turn = (0..made.len().max(used.len())).flat_map(|n| made.get(n).into_iter().chain(used.get(n)));
+        let root = in_turn.fold(R::from(1.0), |product, &factor| product * factor);
+        Constants { forward, reverse: if self.reversible { forward * root * root } else { 0.0.into() }, steepness }
+    }
+
+    /// Forward and reverse progress rates, in kmol/(m³ s).
+    fn progress<R: Real>(&self, constants: &Constants<R>, concentrations: &[R]) -> (R, R) {
+        let reverse = constants.reverse * mass_action(self.reverse_orders(), concentrations);
+        (constants.forward * mass_action(&self.orders, concentrations), reverse)
     }
 }
 
 impl Gas {
-    /// Reaction rates at partial densities ρY_k, in kg/m³.
-    pub fn rates<R: Real>(&self, temperature: R, partial_densities: &[R]) -> Rates<R> {
-        let (concentrations, log_temperature) = (self.moles(partial_densities), ln(temperature));
-        let log_standard = -log_temperature + (STANDARD_PRESSURE / GAS_CONSTANT).ln();
-        let potentials: Vec<R> =
-            self.species.iter().map(|s| s.thermo.gibbs(temperature, log_temperature) - log_standard).collect();
+    fn conditions<'a, R: Real>(&self, temperature: R, concentrations: &'a [R]) -> Conditions<'a, R> {
+        let (pressure, temperature) = (sum(concentrations) * temperature * GAS_CONSTANT, temperature.max(COLDEST));
+        let log_standard = -ln(temperature) + (STANDARD_PRESSURE / GAS_CONSTANT).ln();
+        let halves = self.species.iter().map(|species| exp((species.thermo.gibbs(temperature) - log_standard) * 0.5));
+        Conditions {
+            temperature,
+            pressure,
+            concentrations,
+            potentials: halves.map(|half| [half, half.recip()]).collect(),
+        }
+    }
+
+    /// Whether any reaction makes or uses a species.
+    pub fn reacting(&self) -> Vec<bool> {
+        let mut reacts = vec![false; self.species.len()];
+        self.reactions.iter().flat_map(Reaction::yields).for_each(|(k, _)| reacts[k] = true);
+        reacts
+    }
+
+    /// As [`Gas::rates`], in moles.
+    pub(super) fn molar_rates<R: Real>(&self, temperature: R, concentrations: &[R]) -> Rates<R> {
+        let at = self.conditions(temperature, concentrations);
         let [mut creation, mut destruction, mut net] = [(); 3].map(|()| vec![R::from(0.0); self.species.len()]);
         for reaction in &self.reactions {
-            let (forward, reverse) = reaction.progress(temperature, &concentrations, &potentials);
+            let (forward, reverse) = reaction.progress(&reaction.constants(&at), concentrations);
             for (side, made, lost) in [(&reaction.products, forward, reverse), (&reaction.reactants, reverse, forward)]
             {
                 for &(k, count) in side {
@@ -143,12 +137,57 @@ impl Gas {
                     destruction[k] += lost * count;
                 }
             }
-            for (side, sign) in [(&reaction.products, 1.0), (&reaction.reactants, -1.0)] {
-                side.iter().for_each(|&(k, count)| net[k] += (forward - reverse) * (sign * count));
-            }
+            reaction.yields().into_iter().for_each(|(k, made)| net[k] += (forward - reverse) * made);
         }
+        Rates { creation, destruction, net }
+    }
+
+    /// Reaction rates at partial densities ρY_k, in kg/m³.
+    pub fn rates<R: Real>(&self, temperature: R, partial_densities: &[R]) -> Rates<R> {
+        let Rates { creation, destruction, net } = self.molar_rates(temperature, &self.moles(partial_densities));
         let masses: Vec<f64> = self.species.iter().map(|species| species.molar_mass).collect();
         let by_mass = |rates: Vec<R>| zip_with(&rates, &masses, |rate, mass| rate * mass);
         Rates { creation: by_mass(creation), destruction: by_mass(destruction), net: by_mass(net) }
+    }
+
+    /// The rows and columns at which [`Gas::jacobian`] has entries for concentrations.
+    pub(super) fn couplings(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.reactions.iter().flat_map(|reaction| {
+            let columns = reaction.orders.iter().chain(reaction.reverse_orders());
+            columns.flat_map(|&(column, _)| reaction.yields().into_iter().map(move |(row, _)| (row, column)))
+        })
+    }
+
+    /// Per species, the derivatives of its net molar rate by each concentration, and then by the temperature.
+    ///
+    /// What third bodies and pressure add is left out. It multiplies a net rate, so it is never stiff, and it would
+    /// fill the matrix. Each reaction's part conserves elements all the same.
+    pub(super) fn jacobian<R: Real>(&self, temperature: R, concentrations: &[R]) -> Vec<Vec<R>> {
+        let (at, count) = (self.conditions(temperature, concentrations), self.species.len());
+        // d ln K_c/d ln T = Σ ν·u/RT
+        let energies: Vec<R> = self
+            .species
+            .iter()
+            .map(|s| s.thermo.enthalpy(at.temperature, 1.0) * at.temperature.recip() - 1.0)
+            .collect();
+        let mut rows = vec![vec![R::from(0.0); count + 1]; count];
+        for reaction in &self.reactions {
+            let (constants, yields) = (reaction.constants(&at), reaction.yields());
+            let (forward, reverse) = reaction.progress(&constants, concentrations);
+            let shift: R = yields.iter().map(|&(k, made)| energies[k] * made).sum();
+            let mut slopes =
+                vec![(count, ((forward - reverse) * constants.steepness + reverse * shift) * at.temperature.recip())];
+            for (orders, constant) in
+                [(&reaction.orders[..], constants.forward), (reaction.reverse_orders(), -constants.reverse)]
+            {
+                slopes.extend(
+                    mass_action_slopes(orders, concentrations).into_iter().map(|(k, slope)| (k, slope * constant)),
+                );
+            }
+            for (column, slope) in slopes {
+                yields.iter().for_each(|&(row, made)| rows[row][column] += slope * made);
+            }
+        }
+        rows
     }
 }

@@ -2,13 +2,16 @@
 
 pub mod diffusion;
 mod kinetics;
+mod rate;
 pub mod split;
+pub mod stiff;
 mod thermo;
 mod transport;
 
-pub(crate) use kinetics::mass_action;
-pub use kinetics::{Arrhenius, Collider, Falloff, Rates, Reaction, Troe};
-pub use thermo::{Caloric, Nasa7};
+pub use kinetics::{Collider, Rates, Reaction};
+pub(crate) use kinetics::{mass_action, mass_action_slopes};
+pub use rate::{Arrhenius, Broadening, Rate};
+pub use thermo::{Caloric, Thermo};
 pub use transport::TransportFits;
 
 /// J/(kmol K)
@@ -21,7 +24,7 @@ pub struct Species {
     pub name: String,
     /// kg/kmol
     pub molar_mass: f64,
-    pub thermo: Nasa7,
+    pub thermo: Thermo,
 }
 
 #[derive(Clone, Debug)]

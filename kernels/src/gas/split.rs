@@ -2,7 +2,7 @@
 
 use super::Gas;
 use crate::Real;
-use crate::math::{TINY, polynomial, scaled, sum, zip_with};
+use crate::math::{TINY, polynomial, round, scaled, sum, zip_with};
 
 /// The floor on a mass fraction that divides a loss rate.
 const TRACE: f64 = 1e-16;
@@ -24,8 +24,7 @@ impl Substeps {
         let fastest =
             zip_with(&net, masses, |rate, mass| rate.abs() / mass.max(floor)).into_iter().fold(R::from(0.0), R::max);
         let wanted = (fastest * dt * 2.0).clamp(self.least as f64, self.most as f64);
-        const ROUNDER: f64 = (1u64 << 52) as f64;
-        let nearest = (wanted + ROUNDER) - ROUNDER;
+        let nearest = round(wanted);
         nearest.below(wanted).select(nearest + 1.0, nearest)
     }
 
@@ -72,7 +71,8 @@ fn substep<R: Real>(gas: &Gas, masses: &[R], energy: R, guess: R, dt: R) -> (Vec
 
 /// The scheme does not conserve mass, so the species that react are scaled to restore it. Inert ones keep their bits.
 fn rescaled<R: Real>(gas: &Gas, old: &[R], new: &[R]) -> Vec<R> {
-    let reacts = |k: &usize| gas.reactions.iter().any(|reaction| reaction.net_yield(*k) != 0.0);
+    let reacting = gas.reacting();
+    let reacts = |k: &usize| reacting[*k];
     let (gained, held): (Vec<R>, Vec<R>) = (0..old.len()).filter(reacts).map(|k| (new[k] - old[k], new[k])).unzip();
     // Scaling by the surplus, not by the ratio, leaves a cell in which nothing happened exactly as it was.
     let surplus = (sum(&gained) / sum(&held).max(TINY)).min(1.0);

@@ -1,62 +1,79 @@
-//! Thermodynamics from NASA seven-coefficient polynomials. They extrapolate outside their range.
+//! Thermodynamics from NASA polynomials (McBride, Zehe & Gordon 2002). They extrapolate outside their range.
 
 use super::{GAS_CONSTANT, Gas};
 use crate::Real;
-use crate::math::{dot, polynomial, scaled, sum};
+use crate::math::{dot, ln, polynomial, scaled, sum};
 
-/// `c_p/R = a₁ + a₂T + … + a₅T⁴`, with a₆ and a₇ the constants of enthalpy and entropy.
+/// `c_p/R = a₀/T² + a₁/T + a₂ + a₃T + … + a₆T⁴`, with a₇ and a₈ the constants of enthalpy and entropy.
+/// Seven-coefficient data and a constant c_p are this form with zeros, which cost a kernel nothing.
 #[derive(Clone, Debug)]
-pub struct Nasa7 {
-    /// `high` applies strictly above this temperature.
-    pub mid: f64,
-    pub low: [f64; 7],
-    pub high: [f64; 7],
+pub struct Thermo {
+    /// Each range after the first applies strictly above one of these temperatures.
+    pub bounds: Vec<f64>,
+    pub ranges: Vec<[f64; 9]>,
 }
 
-/// h/R as a polynomial in T.
-fn enthalpy_coefficients(a: &[f64; 7]) -> [f64; 6] {
-    [a[5], a[0], a[1] / 2.0, a[2] / 3.0, a[3] / 4.0, a[4] / 5.0]
+/// h/R as a polynomial in T, and then its coefficients of 1/T and ln T.
+fn enthalpy_coefficients(a: &[f64; 9]) -> [f64; 8] {
+    [a[7], a[2], a[3] / 2.0, a[4] / 3.0, a[5] / 4.0, a[6] / 5.0, -a[0], a[1]]
 }
 
-impl Nasa7 {
-    fn by_range<R: Real>(&self, temperature: R, f: impl Fn(&[f64; 7]) -> R) -> R {
-        temperature.above(self.mid).select(f(&self.high), f(&self.low))
+/// The one of some values whose range holds the temperature.
+fn by_range<R: Real>(temperature: R, bounds: &[f64], value: impl Fn(usize) -> R) -> R {
+    bounds.iter().zip(1..).fold(value(0), |lower, (&bound, range)| temperature.above(bound).select(value(range), lower))
+}
+
+impl Thermo {
+    fn evaluate<R: Real>(&self, temperature: R, f: impl Fn(&[f64; 9]) -> R) -> R {
+        by_range(temperature, &self.bounds, |range| f(&self.ranges[range]))
     }
 
     /// c_p/R
     pub fn heat_capacity<R: Real>(&self, temperature: R) -> R {
-        self.by_range(temperature, |a| polynomial(temperature, &a[..5]))
+        self.evaluate(temperature, |a| {
+            polynomial(temperature, &a[2..7]) + polynomial(temperature.recip(), &[0.0, a[1], a[0]])
+        })
     }
 
     /// h/R times `scale`.
-    fn enthalpy<R: Real>(&self, temperature: R, scale: f64) -> R {
-        self.by_range(temperature, |a| polynomial(temperature, &enthalpy_coefficients(a).map(|c| c * scale)))
+    pub fn enthalpy<R: Real>(&self, temperature: R, scale: f64) -> R {
+        self.evaluate(temperature, |a| {
+            let c = enthalpy_coefficients(a).map(|c| c * scale);
+            polynomial(temperature, &c[..6]) + temperature.recip() * c[6] + ln(temperature) * c[7]
+        })
     }
 
     /// g°/(RT)
-    pub fn gibbs<R: Real>(&self, temperature: R, log_temperature: R) -> R {
-        self.by_range(temperature, |a| {
-            let series = [a[0] - a[6], -a[1] / 2.0, -a[2] / 6.0, -a[3] / 12.0, -a[4] / 20.0];
-            polynomial(temperature, &series) + log_temperature * -a[0] + temperature.recip() * a[5]
+    pub fn gibbs<R: Real>(&self, temperature: R) -> R {
+        let (inverse, logarithm) = (temperature.recip(), ln(temperature));
+        self.evaluate(temperature, |a| {
+            let series = [a[2] - a[8], -a[3] / 2.0, -a[4] / 6.0, -a[5] / 12.0, -a[6] / 20.0];
+            polynomial(temperature, &series)
+                + logarithm * -a[2]
+                + inverse * (inverse * (-a[0] / 2.0) + logarithm * a[1] + (a[1] + a[7]))
         })
     }
 }
 
-/// The internal energy of a fixed composition as polynomials in T, so that inverting it costs nothing per species.
+/// The internal energy of a fixed composition as series in T, so that inverting it costs nothing per species.
 pub struct Caloric<R> {
-    /// Species that change range at one temperature: that temperature, and their low and high coefficients.
-    groups: Vec<(f64, Vec<R>, Vec<R>)>,
+    /// Species that change range at the same temperatures: those, and each range's coefficients.
+    groups: Vec<(Vec<f64>, Vec<[R; 8]>)>,
 }
 
 impl<R: Real> Caloric<R> {
     /// e and ∂e/∂T, per mass or per volume as the composition was given.
     pub fn energy_and_cv(&self, temperature: R) -> (R, R) {
-        let chosen: Vec<Vec<R>> =
-            self.groups.iter().map(|(mid, low, high)| temperature.above(*mid).select_each(high, low)).collect();
-        let coefficient = |degree: usize| chosen.iter().map(|group| group[degree]).sum::<R>();
+        let coefficient = |term: usize| -> R {
+            self.groups.iter().map(|(bounds, ranges)| by_range(temperature, bounds, |range| ranges[range][term])).sum()
+        };
         let horner =
             |(value, slope): (R, R), degree| (value * temperature + coefficient(degree), slope * temperature + value);
-        (0..6).rev().fold((0.0.into(), 0.0.into()), horner)
+        let ((value, slope), inverse) = ((0..6).rev().fold((0.0.into(), 0.0.into()), horner), temperature.recip());
+        (
+            value + coefficient(6) * inverse + coefficient(7) * ln(temperature),
+            slope + (coefficient(7) - coefficient(6) * inverse) * inverse,
+        )
     }
 
     /// Solves `e(T) = energy` by Newton's method. Without a guess it starts from 1200 K, so that no history enters.
@@ -105,19 +122,22 @@ impl Gas {
 
     /// `e(T)` for mass fractions, or `ρe(T)` for partial densities.
     pub fn caloric<R: Real>(&self, amounts: &[R]) -> Caloric<R> {
-        let mut mids = self.per_species(|species| species.thermo.mid);
-        mids.sort_by(f64::total_cmp);
-        mids.dedup();
-        let mixed = |mid: f64, range: fn(&Nasa7) -> &[f64; 7]| {
-            let weights = |degree: usize| {
-                self.per_species(|species| {
-                    let energy = enthalpy_coefficients(range(&species.thermo))[degree] - f64::from(degree == 1);
-                    if species.thermo.mid == mid { energy * GAS_CONSTANT / species.molar_mass } else { 0.0 }
-                })
+        let mut all_bounds: Vec<&Vec<f64>> = self.species.iter().map(|species| &species.thermo.bounds).collect();
+        all_bounds.sort_by(|a, b| a.partial_cmp(b).expect("temperatures are numbers"));
+        all_bounds.dedup();
+        let mixed = |bounds: &Vec<f64>, range: usize, term: usize| {
+            let weight = |species: &super::Species| match species.thermo.bounds == *bounds {
+                true => enthalpy_coefficients(&species.thermo.ranges[range])[term] - f64::from(term == 1),
+                false => 0.0,
             };
-            (0..6).map(|degree| dot(amounts, &weights(degree))).collect()
+            dot(amounts, &self.per_species(|species| weight(species) * GAS_CONSTANT / species.molar_mass))
         };
-        let groups = mids.into_iter().map(|mid| (mid, mixed(mid, |nasa| &nasa.low), mixed(mid, |nasa| &nasa.high)));
-        Caloric { groups: groups.collect() }
+        let group = |bounds: &Vec<f64>| {
+            (
+                bounds.clone(),
+                (0..=bounds.len()).map(|range| std::array::from_fn(|term| mixed(bounds, range, term))).collect(),
+            )
+        };
+        Caloric { groups: all_bounds.into_iter().map(group).collect() }
     }
 }

@@ -21,10 +21,10 @@ pub struct Access {
     pub offset: [i32; 3],
 }
 
-/// The reductions whose results do not depend on the order of their operands. Those must not be negative.
+/// The reductions whose results do not depend on the order of their operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reduction {
-    /// NaN is ignored.
+    /// Operands must not be negative, and NaN is ignored.
     Least,
     /// A sum of whole numbers, which is exact up to 2⁵³.
     Count,

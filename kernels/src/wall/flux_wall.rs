@@ -73,9 +73,9 @@ impl<R: Copy> Offer<R> {
 
 impl<R: Real> Face<R> {
     /// Solves the surface from the sampled state.
-    pub fn offer(&self, physics: Physics, state: &Primitive<R>) -> Offer<R> {
+    pub fn offer(&self, physics: Physics, state: &Primitive<R>, coverages: &[R], dt: R) -> Offer<R> {
         let (model, zero) = (physics.model, R::from(0.0));
-        let (cell, fluid) = (model.point(state), self.wall.fluid(physics, state, self.distance));
+        let (cell, fluid) = (model.point(state), self.wall.fluid(physics, state, self.distance, coverages, dt));
         let speed = fluid.blow_speed + fluid.stefan_speed;
         let velocity = self.wall.blowing(speed);
         let slip = zip_with(&state.velocity, &velocity, |cell, wall| cell - wall);
@@ -92,11 +92,8 @@ impl<R: Real> Face<R> {
         }
         let (mut heat, mut thermal_diffusivity) = (zero, zero);
         if physics.diffusion.is_some() || model.fluids().is_some_and(|mixture| mixture.conducts()) {
-            let conductivity = self
-                .wall
-                .temperature
-                .above(0.0)
-                .select(mean(model.conductivity(&cell), model.conductivity(&fluid.point)), 0.0);
+            let conductivity =
+                self.wall.is_thermal().select(mean(model.conductivity(&cell), model.conductivity(&fluid.point)), 0.0);
             heat = conductivity * (fluid.point.temperature - cell.temperature) * self.share / self.distance;
             thermal_diffusivity = conductivity / model.heat_capacity(&cell);
         }
@@ -167,9 +164,12 @@ pub struct Limits<R> {
 
 impl<R: Real> Limits<R> {
     /// `stiffness` is the cell's `Σ share/(ℓ·width)`, in 1/m². Each reaction is limited by its own reactants only,
-    /// and as a whole, so that elements still balance.
+    /// and as a whole, so that elements still balance. Steps that feed or undo each other share one limit, from their
+    /// net rates.
     pub fn new(physics: Physics, state: &Primitive<R>, faces: &[(Side<R>, Offer<R>)], stiffness: R, dt: R) -> Self {
-        let allowed = |stock: R, rate: R| (stock * MOST_TAKEN / (rate * dt).max(TINY)).min(1.0);
+        let allowed = |stock: R, rate: R| {
+            (rate * dt).above(stock * MOST_TAKEN).select(stock * MOST_TAKEN / (rate * dt).max(TINY), 1.0)
+        };
         let relaxation = |diffusivity: fn(&Offer<R>) -> R| {
             let present = faces.iter().map(|(side, offer)| side.face.at_least(0.0).select(diffusivity(offer), 0.0));
             allowed(1.0.into(), present.fold(R::from(0.0), R::max) * stiffness)
@@ -177,23 +177,31 @@ impl<R: Real> Limits<R> {
         let mut reactions = Vec::new();
         if let Some((surface, gas)) = physics.surface.zip(physics.model.gas()) {
             let total = |j: usize| faces.iter().map(|(side, offer)| wall_face_term(*side, offer.progress[j])).sum();
-            let drains = surface.drains(gas, &(0..surface.reactions.len()).map(total).collect::<Vec<R>>());
-            let limit = |yields: &[f64]| {
-                let reactants = (0..yields.len()).filter(|&k| yields[k] < 0.0);
-                reactants
-                    .map(|k| allowed(state.densities[0] * state.fractions[k], drains[k]))
-                    .fold(R::from(1.0), R::min)
+            let progress: Vec<R> = (0..surface.reactions.len()).map(total).collect();
+            let limit = |drains: &[R], k: usize| allowed(state.densities[0] * state.fractions[k], drains[k]);
+            let (gross, net) =
+                (surface.drains(gas, &progress), scaled(&surface.mass_rates(gas, &progress), (-1.0).into()));
+            let is_coupled =
+                !surface.adsorbed.is_empty() || surface.reactions.iter().any(|reaction| reaction.is_reverse);
+            let of_reaction = |yields: &[f64]| {
+                let limiting = (0..gross.len()).filter(|&k| is_coupled || yields[k] < 0.0);
+                limiting.map(|k| limit(if is_coupled { &net } else { &gross }, k)).fold(R::from(1.0), R::min)
             };
-            reactions = surface.reactions.iter().map(|reaction| limit(&reaction.yields)).collect();
+            reactions = surface.reactions.iter().map(|reaction| of_reaction(&reaction.yields)).collect();
         }
         let (friction, heat) =
             (relaxation(|offer| offer.kinematic_viscosity), relaxation(|offer| offer.thermal_diffusivity));
         Self { reactions, friction, heat }
     }
 
+    /// Each reaction's rate per face area.
+    pub fn progress(&self, offer: &Offer<R>) -> Vec<R> {
+        zip_with(&offer.progress, &self.reactions, |rate, limit| rate * limit)
+    }
+
     /// What enters the fluid per face area, pressure aside. A fixed wall does no work.
     pub fn apply(&self, physics: Physics, offer: &Offer<R>) -> Conserved<R> {
-        let progress = zip_with(&offer.progress, &self.reactions, |rate, limit| rate * limit);
+        let progress = self.progress(offer);
         let mut masses = offer.blown_masses.clone();
         if let Some((surface, gas)) = physics.surface.zip(physics.model.gas()) {
             masses = zip_with(&masses, &surface.mass_rates(gas, &progress), |blown, released| blown + released);

@@ -56,7 +56,7 @@ pub struct GhostState<R> {
 impl<R: Real> Ghost<R> {
     pub fn state(&self, physics: Physics) -> GhostState<R> {
         let (model, wall, image) = (physics.model, &self.wall, &self.image);
-        let fluid = wall.fluid(physics, image, self.depth);
+        let fluid = wall.fluid(physics, image, self.depth, &[], 0.0.into());
         let temperature = fluid.point.temperature;
         let mut state = fluid.point.primitive.clone();
         if physics.surface.is_some() {

@@ -1,23 +1,29 @@
 //! Immersed walls: surface chemistry, the flux wall and the ghost-cell wall. Normals point into the fluid.
 
+pub mod balance;
 pub mod flux_wall;
 pub mod ghost_cell;
+pub mod lumped;
 pub mod surface;
 
-use surface::{Surface, SurfaceState};
+use balance::{Balance, SurfaceState};
+use surface::Surface;
 
-use crate::Real;
 use crate::flow::{Model, Point, Primitive};
 use crate::gas::diffusion::Diffusion;
 use crate::math::{TINY, exp, ln, scaled, sum};
+use crate::{Real, Test};
 
 /// What a body does to the fluid at one wall point. Switches are 0 or 1, so that one kernel serves all bodies.
 #[derive(Clone, Debug)]
 pub struct Wall<R> {
     pub normal: Vec<R>,
     pub slips: R,
-    /// The held temperature in K, or zero for an adiabatic wall.
+    /// The held temperature in K, or zero if it is not held.
     pub temperature: R,
+    /// The temperature follows from the surface's energy balance. If it is neither held nor that, no heat flows.
+    pub balances: R,
+    /// The number of its surface mechanism; zero for none.
     pub reacts: R,
     /// The fluid is blown out at `blow_speed·(p/blow_pressure)^blow_exponent`.
     pub blow_speed: R,
@@ -34,6 +40,7 @@ impl<R: Copy> Wall<R> {
             normal: each(&self.normal),
             slips: f(self.slips),
             temperature: f(self.temperature),
+            balances: f(self.balances),
             reacts: f(self.reacts),
             blow_speed: f(self.blow_speed),
             blow_pressure: f(self.blow_pressure),
@@ -50,6 +57,8 @@ pub struct Physics<'a> {
     pub viscous: bool,
     pub diffusion: Option<Diffusion>,
     pub surface: Option<&'a Surface>,
+    /// Whether any wall [`Wall::balances`].
+    pub has_energy_balance: bool,
 }
 
 /// The fluid on the wall itself.
@@ -63,22 +72,37 @@ pub struct WallFluid<R> {
 }
 
 impl<R: Real> Wall<R> {
-    /// The fluid on the wall, given the fluid `distance` away along the normal.
-    pub fn fluid(&self, physics: Physics, outer: &Primitive<R>, distance: R) -> WallFluid<R> {
+    /// Whether heat flows between the wall and the fluid.
+    pub fn is_thermal(&self) -> Test<R> {
+        (self.temperature + self.balances).above(0.0)
+    }
+
+    /// The fluid on the wall, given the fluid `distance` away along the normal, and the coverages at the start of a
+    /// step of length `dt`.
+    pub fn fluid(&self, physics: Physics, outer: &Primitive<R>, distance: R, coverages: &[R], dt: R) -> WallFluid<R> {
         let model = physics.model;
-        let held = self.temperature.above(0.0);
-        let temperature = held.select(self.temperature, model.point(outer).temperature);
+        let temperature = self.temperature.above(0.0).select(self.temperature, model.point(outer).temperature);
         let mut state = outer.clone();
-        let mut chemistry = SurfaceState::inert(&outer.fractions, physics.surface);
+        let mut chemistry = SurfaceState {
+            fractions: outer.fractions.clone(),
+            progress: Vec::new(),
+            temperature,
+            unsettled: 0.0.into(),
+        };
         let mut changed = self.temperature;
         if let Some(gas) = model.gas() {
             if let (Some(surface), Some(diffusion)) = (physics.surface, physics.diffusion) {
-                let balance = surface::Balance { gas, surface, diffusion, outer, temperature, distance };
-                chemistry = balance.solve(self.reacts);
+                let balance =
+                    Balance { gas, surface, diffusion, outer, distance, mechanism: self.reacts, coverages, dt };
+                chemistry = match physics.has_energy_balance {
+                    true => balance.solve_with_energy(temperature, self.balances),
+                    false => balance.solve(temperature),
+                };
             }
             state.fractions = sum(&self.injected).above(0.0).select_each(&self.injected, &chemistry.fractions);
             changed += self.reacts + sum(&self.injected);
         }
+        let temperature = chemistry.temperature;
         state.densities =
             changed.above(0.0).select_each(&model.at_temperature(&state, temperature).densities, &state.densities);
         let mut point = model.point(&state);

@@ -1,158 +1,136 @@
-//! Irreversible surface reactions, and the balance between them and diffusion to the wall.
+//! Surface reactions between a gas, adsorbed species and solids of unit activity.
+//!
+//! Species are numbered with the gas's first and the adsorbed ones after them. Their amounts are concentrations in
+//! kmol/m³ for the gas, and coverages for the others.
 
 use crate::Real;
-use crate::flow::Primitive;
-use crate::gas::diffusion::Diffusion;
-use crate::gas::{Arrhenius, Gas, mass_action};
-use crate::math::{dot, scaled, sum, zip_with};
+use crate::gas::{Arrhenius, GAS_CONSTANT, Gas, STANDARD_PRESSURE, Thermo, mass_action, mass_action_slopes};
+use crate::math::{dot, exp, ln};
 
-/// A reaction between gas species and a solid of unit activity.
 #[derive(Clone, Debug)]
-pub struct SurfaceReaction {
-    pub rate: Arrhenius,
-    /// Exponents of the gas concentrations, by species index.
-    pub orders: Vec<(usize, f64)>,
-    /// Moles of each gas species made, less those used.
-    pub yields: Vec<f64>,
+pub struct Adsorbed {
+    pub name: String,
+    /// The kmol/m² of a full layer: the site density over the sites that it takes.
+    pub full_layer: f64,
+    pub first_coverage: f64,
+    pub thermo: Thermo,
 }
 
+/// A rate's factor `10^(aθ)·θ^m·exp(−T_a·θ/T)`, for one species' coverage θ.
+#[derive(Clone, Copy, Debug)]
+pub struct CoverageEffect {
+    pub species: usize,
+    pub a: f64,
+    pub m: f64,
+    pub activation_temperature: f64,
+}
+
+/// One direction of a reaction.
 #[derive(Clone, Debug)]
+pub struct SurfaceReaction {
+    /// The number, from 1, of the mechanism that it belongs to.
+    pub mechanism: usize,
+    /// Of the direction as written, for concentrations in kmol/m³ and kmol/m².
+    pub rate: Arrhenius,
+    /// The sticking coefficient γ, if the rate is to be divided by `1 − γ/2` (Motz & Wise 1960).
+    pub motz_wise: Option<Arrhenius>,
+    pub coverage_effects: Vec<CoverageEffect>,
+    /// It is the way back of a reversible reaction, so its constant follows from equilibrium.
+    pub is_reverse: bool,
+    pub orders: Vec<(usize, f64)>,
+    /// Moles of each species made, less those used.
+    pub yields: Vec<f64>,
+    /// Likewise for solids, if their data are needed.
+    pub solids: Vec<(Thermo, f64)>,
+}
+
+/// All the mechanisms that a case's bodies use.
+#[derive(Clone, Debug, Default)]
 pub struct Surface {
     pub reactions: Vec<SurfaceReaction>,
+    pub adsorbed: Vec<Adsorbed>,
 }
 
 impl Surface {
-    /// `Σ_j W_k·part(ν_jk)·q_j` for each species.
-    fn weighted<R: Real>(&self, gas: &Gas, progress: &[R], part: impl Fn(f64) -> f64) -> Vec<R> {
-        let weights = |k: usize| {
-            self.reactions.iter().map(|r| part(r.yields[k]) * gas.species[k].molar_mass).collect::<Vec<f64>>()
+    /// `Σ ν·f(thermo)` over all that a reaction makes and uses.
+    fn change<R: Real>(&self, gas: &Gas, reaction: &SurfaceReaction, f: impl Fn(&Thermo) -> R) -> R {
+        let thermos =
+            gas.species.iter().map(|species| &species.thermo).chain(self.adsorbed.iter().map(|own| &own.thermo));
+        let all = thermos.zip(&reaction.yields).chain(reaction.solids.iter().map(|(thermo, made)| (thermo, made)));
+        all.filter(|(_, made)| **made != 0.0).map(|(thermo, &made)| f(thermo) * made).sum()
+    }
+
+    /// The rate constants without their coverage effects, for amounts as this module counts them. Those of other
+    /// mechanisms than the one with some number are zero.
+    pub fn constants<R: Real>(&self, gas: &Gas, temperature: R, mechanism: R) -> Vec<R> {
+        let layer = |k: usize| k.checked_sub(gas.species.len()).map_or(1.0, |own| self.adsorbed[own].full_layer);
+        let constant = |reaction: &SurfaceReaction| {
+            let mut constant = reaction.rate.at(temperature);
+            if let Some(sticking) = reaction.motz_wise {
+                constant = constant / (sticking.at(temperature) * -0.5 + 1.0);
+            }
+            if reaction.is_reverse {
+                let gained: f64 = reaction.yields[..gas.species.len()].iter().sum();
+                let layers: f64 = reaction.yields.iter().enumerate().map(|(k, made)| made * layer(k).ln()).sum();
+                let standard = (-ln(temperature) + (STANDARD_PRESSURE / GAS_CONSTANT).ln()) * gained + layers;
+                constant *= exp(standard - self.change(gas, reaction, |thermo| thermo.gibbs(temperature)));
+            }
+            let per_coverage: f64 = reaction.orders.iter().map(|&(k, order)| layer(k).powf(order)).product();
+            (mechanism - reaction.mechanism as f64).abs().below(0.5).select(constant * per_coverage, 0.0)
         };
-        (0..gas.species.len()).map(|k| dot(progress, &weights(k))).collect()
+        self.reactions.iter().map(constant).collect()
     }
 
-    /// Net mass released of each species, in kg/(m² s).
+    /// Per reaction: its rate in kmol/(m² s), and that rate's derivative by each amount that it depends on.
+    pub fn progress<R: Real>(&self, constants: &[R], temperature: R, amounts: &[R]) -> Vec<(R, Vec<(usize, R)>)> {
+        let progress = |(reaction, &constant): (&SurfaceReaction, &R)| {
+            let growth = |effect: &CoverageEffect| {
+                temperature.recip() * -effect.activation_temperature + effect.a * std::f64::consts::LN_10
+            };
+            // Cantera floors a coverage that is raised to a power.
+            let floored = |effect: &CoverageEffect| amounts[effect.species].max(1e-20);
+            let effects = reaction.coverage_effects.iter();
+            let constant = constant
+                * exp(effects.clone().map(|e| growth(e) * amounts[e.species] + ln(floored(e)) * e.m).sum::<R>());
+            let rate = constant * mass_action(&reaction.orders, amounts);
+            let by_action =
+                mass_action_slopes(&reaction.orders, amounts).into_iter().map(|(k, slope)| (k, slope * constant));
+            (
+                rate,
+                by_action.chain(effects.map(|e| (e.species, rate * (growth(e) + floored(e).recip() * e.m)))).collect(),
+            )
+        };
+        self.reactions.iter().zip(constants).map(progress).collect()
+    }
+
+    /// `Σ_j part(ν_jk)·q_j` for a species.
+    fn weighted<R: Real>(&self, species: usize, progress: &[R], part: impl Fn(f64) -> f64) -> R {
+        dot(progress, &self.reactions.iter().map(|reaction| part(reaction.yields[species])).collect::<Vec<f64>>())
+    }
+
+    /// Net mass released of each gas species, in kg/(m² s).
     pub fn mass_rates<R: Real>(&self, gas: &Gas, progress: &[R]) -> Vec<R> {
-        self.weighted(gas, progress, |made| made)
+        gas.species.iter().enumerate().map(|(k, s)| self.weighted(k, progress, |made| made * s.molar_mass)).collect()
     }
 
-    /// Gross mass consumed of each species, in kg/(m² s).
+    /// Gross mass consumed of each gas species, in kg/(m² s).
     pub fn drains<R: Real>(&self, gas: &Gas, progress: &[R]) -> Vec<R> {
-        self.weighted(gas, progress, |made| (-made).max(0.0))
-    }
-}
-
-/// A solved surface balance.
-#[derive(Clone, Debug)]
-pub struct SurfaceState<R> {
-    pub fractions: Vec<R>,
-    /// Each reaction's rate, in kmol/(m² s).
-    pub progress: Vec<R>,
-    /// Positive if the iteration did not settle.
-    pub unsettled: R,
-}
-
-impl<R: Real> SurfaceState<R> {
-    pub fn inert(fractions: &[R], surface: Option<&Surface>) -> Self {
-        let progress = vec![0.0.into(); surface.map_or(0, |surface| surface.reactions.len())];
-        Self { fractions: fractions.to_vec(), progress, unsettled: 0.0.into() }
-    }
-}
-
-/// Diffusion over `distance`, its zero-sum correction and the Stefan flow carry off what the surface makes:
-///
-/// `−J_k + Y_k(Σ J_j + m) − m_k = 0`, with `J_k = ρ D_k (W_k/W)(X_k,outer − X_k)/distance` at the surface state.
-pub struct Balance<'a, R> {
-    pub gas: &'a Gas,
-    pub surface: &'a Surface,
-    pub diffusion: Diffusion,
-    pub outer: &'a Primitive<R>,
-    pub temperature: R,
-    pub distance: R,
-}
-
-const MOST_ITERATIONS: usize = 400;
-/// Iterations after which steps are halved, which ends the oscillation of reactions above first order.
-const UNDAMPED_ITERATIONS: f64 = 30.0;
-/// A mass fraction has settled when it moves by less than this share of itself, plus a negligible trace.
-const TOLERANCE: f64 = 1e-12;
-const TRACE: f64 = 1e-24;
-
-impl<R: Real> Balance<'_, R> {
-    fn density(&self, fractions: &[R]) -> R {
-        self.outer.pressure / (self.gas.gas_constant(fractions) * self.temperature)
-    }
-
-    fn progress(&self, constants: &[R], density: R, fractions: &[R]) -> Vec<R> {
-        let concentrations = self.gas.moles(&scaled(fractions, density));
-        constants
+        gas.species
             .iter()
-            .zip(&self.surface.reactions)
-            .map(|(&k, r)| k * mass_action(&r.orders, &concentrations))
+            .enumerate()
+            .map(|(k, s)| self.weighted(k, progress, |made| (-made).max(0.0) * s.molar_mass))
             .collect()
     }
 
-    /// Each species' drain divided by its mass fraction, formed without that division.
-    fn appetites(&self, constants: &[R], density: R, fractions: &[R]) -> Vec<R> {
-        let concentrations = self.gas.moles(&scaled(fractions, density));
-        let appetite = |k: usize, reaction: &SurfaceReaction| {
-            let own = reaction.orders.iter().find(|(j, _)| *j == k).map_or(0.0, |(_, order)| *order);
-            let others = reaction.orders.iter().copied().filter(|(j, _)| *j != k);
-            mass_action(&others.chain([(k, own - 1.0)]).collect::<Vec<_>>(), &concentrations)
-                * (-reaction.yields[k]).max(0.0)
-        };
-        let total =
-            |k: usize| constants.iter().zip(&self.surface.reactions).map(|(&c, r)| appetite(k, r) * c).sum::<R>();
-        (0..fractions.len()).map(|k| total(k) * density).collect()
+    /// The rate of change of each coverage, in 1/s.
+    pub fn coverage_rates<R: Real>(&self, gas: &Gas, progress: &[R]) -> Vec<R> {
+        let numbered = self.adsorbed.iter().zip(gas.species.len()..);
+        numbered.map(|(own, k)| self.weighted(k, progress, |made| made / own.full_layer)).collect()
     }
 
-    /// One pass over the species, each with its own consumption implicit. All terms are multiplied by the distance,
-    /// so a point on the wall is harmless, and all are positive, so the fractions stay so.
-    fn improve(&self, constants: &[R], temperature: R, fractions: &[R]) -> Vec<R> {
-        let (gas, density) = (self.gas, self.density(fractions));
-        let properties = self.diffusion.properties(gas, density, self.outer.pressure, temperature, fractions);
-        let (conductances, outer) = match self.diffusion {
-            Diffusion::MixtureAveraged => {
-                let weight_ratio = gas.molar_mass(&self.outer.fractions) / gas.molar_mass(fractions);
-                (scaled(&properties[1..], density), scaled(&self.outer.fractions, weight_ratio))
-            }
-            Diffusion::UnityLewis => (vec![properties[1] * density; fractions.len()], self.outer.fractions.clone()),
-        };
-        let constants = scaled(constants, self.distance);
-        let appetites = self.appetites(&constants, density, fractions);
-        let pass = |fractions: &[R]| -> Vec<R> {
-            let progress = self.progress(&constants, density, fractions);
-            let made = self.surface.weighted(gas, &progress, |made| made.max(0.0));
-            let inflow = dot(&conductances, &zip_with(&outer, fractions, |outer, own| outer - own));
-            let outflow = inflow + sum(&self.surface.mass_rates(gas, &progress));
-            let update = |k: usize| {
-                let supply = conductances[k] * outer[k] + made[k] - outflow.min(0.0) * fractions[k];
-                supply / (conductances[k] + appetites[k] + outflow.max(0.0))
-            };
-            (0..fractions.len()).map(update).collect()
-        };
-        // The properties cost far more than a pass, so they serve two.
-        (0..2).fold(fractions.to_vec(), |fractions, _| {
-            let updated = pass(&fractions);
-            scaled(&updated, sum(&updated).recip())
-        })
-    }
-
-    /// Solves from the outer composition, with no history. `reacts` is 0 or 1.
-    pub fn solve(&self, reacts: R) -> SurfaceState<R> {
-        let count = self.outer.fractions.len();
-        let constants: Vec<R> = self.surface.reactions.iter().map(|r| r.rate.at(self.temperature) * reacts).collect();
-        let start = [&self.outer.fractions[..], &[0.0.into(), 0.0.into()]].concat();
-        let end = R::iterate(MOST_ITERATIONS, &start, |state| {
-            let (old, iteration) = (&state[..count], state[count]);
-            let improved = self.improve(&constants, self.temperature, old);
-            let excess = zip_with(&improved, old, |new, old| (new - old).abs() - (new * TOLERANCE + TRACE));
-            let unsettled = excess.into_iter().reduce(R::max).expect("a gas has species");
-            let step = iteration.above(UNDAMPED_ITERATIONS).select(0.5, 1.0);
-            let new = zip_with(&improved, old, |new, old| new * step + old * (R::from(1.0) - step));
-            ([new, vec![iteration + 1.0, unsettled]].concat(), unsettled.above(0.0))
-        });
-        let fractions = end[..count].to_vec();
-        let progress = self.progress(&constants, self.density(&fractions), &fractions);
-        SurfaceState { fractions, progress, unsettled: end[count + 1] }
+    /// The heat that the reactions give off, in W/m².
+    pub fn heat_release<R: Real>(&self, gas: &Gas, temperature: R, progress: &[R]) -> R {
+        let enthalpy = |reaction| self.change(gas, reaction, |thermo| thermo.enthalpy(temperature, GAS_CONSTANT));
+        -dot(progress, &self.reactions.iter().map(enthalpy).collect::<Vec<R>>())
     }
 }

@@ -33,6 +33,7 @@ __device__ __forceinline__ void lower_to(double* least, double value) {
 
 // Sums of whole numbers are exact, so they have no order either.
 __device__ __forceinline__ void count_in(double* total, double value) {
+    value = gather_in_one_lane(value);
     if (value != 0.0) atomicAdd(total, value);
 }
 

@@ -17,3 +17,10 @@ __device__ __forceinline__ double inverse_root_estimate(double x) {
     asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(x));
     return r;
 }
+
+// Whole numbers with the same sum over the warp, of which only one is not zero if the warp is whole.
+__device__ __forceinline__ double gather_in_one_lane(double x) {
+    if (__activemask() != 0xffffffffu || !__any_sync(0xffffffffu, x != 0.0)) return x;
+    for (int by = 16; by > 0; by /= 2) x += __shfl_xor_sync(0xffffffffu, x, by);
+    return threadIdx.x % 32 == 0 ? x : 0.0;
+}

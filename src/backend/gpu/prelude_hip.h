@@ -9,3 +9,6 @@
 __device__ __forceinline__ double reciprocal_estimate(double x) { return __builtin_amdgcn_rcp(x); }
 
 __device__ __forceinline__ double inverse_root_estimate(double x) { return __builtin_amdgcn_rsq(x); }
+
+// Each lane adds its own part.
+__device__ __forceinline__ double gather_in_one_lane(double x) { return x; }

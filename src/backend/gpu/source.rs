@@ -169,8 +169,8 @@ impl Writer<'_> {
         let pitch = self.launch.bindings[access.slot].buffer.layout.pitch();
         let pitch = if pitch == 1 { "1".to_owned() } else { self.size("pitch", access.slot, pitch) };
         let mut index = format!("{} * {pitch}", access.component);
-        for axis in
-            (0..3).filter(|&axis| self.launch.bindings[access.slot].offset_strides()[axis] != 0 && access.offset[axis] != 0)
+        for axis in (0..3)
+            .filter(|&axis| self.launch.bindings[access.slot].offset_strides()[axis] != 0 && access.offset[axis] != 0)
         {
             _ = write!(index, " + {} * {}", access.offset[axis], self.stride(access.slot, axis));
         }

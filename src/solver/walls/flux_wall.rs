@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use fluxwall_kernels::Real;
 use fluxwall_kernels::math::zip_with;
 use fluxwall_kernels::trace::{Field, Value};
-use fluxwall_kernels::wall::Wall;
 use fluxwall_kernels::wall::flux_wall::{Face, Limits, Offer, Side, ghost_state, wall_face_term};
 
-use super::lists::{StencilColumns, index_in, per_body, wall_columns};
+use super::lists::{StencilColumns, WallColumns, index_in, per_body, wall_columns};
 use super::records::{Geometry, GhostCell, WallFace};
 use super::tally::Tally;
 use crate::Result;
@@ -26,7 +25,7 @@ struct FaceList {
     outer_cell: Column,
     outer_weight: Column,
     position: Column,
-    wall: Wall<Column>,
+    wall: WallColumns,
     direction: Vec<Column>,
     share: Column,
     distance: Column,
@@ -58,6 +57,8 @@ pub(super) struct FluxWall {
     offers: Buffer,
     /// Per wall cell, `Σ share/(ℓ·width)`.
     stiffness: Buffer,
+    /// Per face, at the start of the step.
+    pub coverages: Buffer,
 }
 
 impl FaceList {
@@ -125,7 +126,7 @@ impl GhostList {
                 &mut columns,
                 case,
                 |ghost| ghost.body,
-                |body| (body.wall.reacts || body.wall.blow_speed > 0.0).into(),
+                |body| (body.wall.reacts() || body.wall.blow_speed > 0.0).into(),
             ),
             buffer: columns.into_list("ghosts", device)?,
         })
@@ -142,6 +143,9 @@ impl FluxWall {
             ghosts: GhostList::new(case, block, fields, &geometry.ghosts, device)?,
             offers: device.allocate("offers", Layout::list(geometry.faces.len(), offer_len))?,
             stiffness: device.allocate("stiffness", Layout::list(cells.buffer.layout().interior().count(), 1))?,
+            coverages: device.table("coverages", Layout::list(geometry.faces.len(), case.adsorbed().len()), |_| {
+                case.adsorbed().iter().map(|species| species.first_coverage)
+            })?,
             cells,
         })
     }
@@ -156,6 +160,16 @@ impl FluxWall {
                 wall_face_term(side, own_weight * self.faces.share.load(face) / self.faces.distance.load(face))
             };
             binder.at(self.stiffness).store(0, self.cells.sides(record).map(term).sum());
+        })
+    }
+
+    /// After a step, gives the surface what the gas did not get, so that elements are conserved.
+    pub fn advance_coverages(&self, stage: Stage, tally: &Tally) -> Launch {
+        Launch::map("coverages", self.coverages.layout().interior(), |binder| {
+            let (coverages, gains) = (binder.at(self.coverages), tally.coverage_gains(binder, stage.case));
+            let time =
+                binder.at(stage.fields.control).load(control::DT) / self.faces.share.load(binder.at(self.faces.buffer));
+            coverages.store_all(zip_with(&coverages.load_all(0..gains.len()), &gains, |old, gain| old + time * gain));
         })
     }
 
@@ -181,7 +195,7 @@ impl FluxWall {
         let mut columns = None;
         let solve = Launch::map("surface_solve", self.faces.buffer.layout().interior(), |binder| {
             let (list, record, offers) = (&self.faces, binder.at(self.faces.buffer), binder.at(self.offers));
-            let wall = list.wall.map(|column| column.load(record));
+            let wall = list.wall.load(binder, stage, record);
             let face = Face {
                 wall,
                 direction: load_each(&list.direction, record),
@@ -192,7 +206,13 @@ impl FluxWall {
             let [own, outer] =
                 [list.cell, list.outer_cell].map(|cell| load_primitive(stage.case, fluid.indexed(cell.load(record))));
             let state = stage.case.model.between(&own, &outer, list.outer_weight.load(record));
-            let offer = face.offer(stage.case.wall_physics(), &state);
+            let coverages = binder.at(self.coverages).load_all(0..stage.case.adsorbed().len());
+            let offer = face.offer(
+                stage.case.wall_physics(),
+                &state,
+                &coverages,
+                binder.at(stage.fields.control).load(control::DT),
+            );
             if stage.case.chemistry.surface.is_some() {
                 let code = offer.unsettled.above(0.0).select(Fault::Surface.code(), Fault::NONE);
                 Fault::report(binder, stage, list.position.load(record), code);
@@ -230,15 +250,21 @@ impl FluxWall {
             let mut rates = vec![Value::from(0.0); case.model.conserved_count()];
             for (index, side) in list.sides(record).enumerate() {
                 let (axis, direction, count) = (index / 2, 1.0 - 2.0 * (index % 2) as f64, rates.len());
-                let found = Value::when(side.face.at_least(0.0), &vec![0.0.into(); count + 2], || {
-                    let offer = read(second_reading, side);
-                    [limits.apply(physics, &offer).flat(), vec![offer.excess_pressure, offer.temperature]].concat()
-                });
+                let found =
+                    Value::when(side.face.at_least(0.0), &vec![0.0.into(); count + 2 + case.adsorbed().len()], || {
+                        let offer = read(second_reading, side);
+                        let covering = physics
+                            .surface
+                            .zip(case.model.gas())
+                            .map(|(own, gas)| own.coverage_rates(gas, &limits.progress(&offer)));
+                        let extras = vec![offer.excess_pressure, offer.temperature];
+                        [limits.apply(physics, &offer).flat(), extras, covering.unwrap_or_default()].concat()
+                    });
                 let (mut given, excess_pressure) = (case.model.conserved_from(&found), found[count]);
                 given.momentum[axis] += excess_pressure * direction;
                 rates = zip_with(&rates, &given.flat(), |rate, given| rate + wall_face_term(side, given));
                 given.momentum[axis] += state.pressure * direction;
-                Tally::store(tallies.indexed(side.face), &given, state.pressure + excess_pressure, found[count + 1]);
+                Tally::store(tallies.indexed(side.face), &given, state.pressure + excess_pressure, &found[count + 1..]);
             }
             let (accumulator, dt) = (
                 binder.indexed(stage.fields.accumulator, 0).indexed(list.conserved.load(record)),

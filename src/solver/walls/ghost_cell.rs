@@ -2,10 +2,9 @@
 
 use fluxwall_kernels::Real;
 use fluxwall_kernels::trace::Value;
-use fluxwall_kernels::wall::Wall;
 use fluxwall_kernels::wall::ghost_cell::{Ghost, Probes};
 
-use super::lists::{StencilColumns, index_in, per_body, wall_columns};
+use super::lists::{StencilColumns, WallColumns, index_in, per_body, wall_columns};
 use super::records::GhostCell;
 use crate::Result;
 use crate::backend::{Buffer, Device, Launch, Layout};
@@ -21,7 +20,7 @@ pub(super) struct GhostCellWall {
     primitive: Column,
     conserved: Column,
     position: Column,
-    wall: Wall<Column>,
+    wall: WallColumns,
     depth: Column,
     curvature: Column,
     image: StencilColumns,
@@ -50,8 +49,9 @@ impl GhostCellWall {
         let (index, own) = (|cell| index_in(fields.primitives[0], block, cell), |ghost: &GhostCell| ghost.sample[0].0);
         let mut wall = wall_columns(&mut columns, case, |ghost| ghost.body, |ghost| ghost.normal);
         if case.chemistry.surface.is_some() {
-            wall.reacts =
-                columns.add(|ghost| (case.bodies[ghost.body].wall.reacts && !ghost.buried && ghost.depth > 0.0).into());
+            let is_on_surface = |ghost: &GhostCell| f64::from(!ghost.buried && ghost.depth > 0.0);
+            wall.wall.reacts =
+                columns.add(|ghost| case.bodies[ghost.body].wall.mechanism as f64 * is_on_surface(ghost));
         }
         let curvature = |body: &Body| match body.shape {
             Shape::Ball { radius, .. } if options.cloud_weights && body.wall.slips => 1.0 / radius,
@@ -102,7 +102,7 @@ impl GhostCellWall {
                 Some((fluid.indexed(index.load(record)).load(temperature_component(case)?), ratio.load(record)))
             };
             let ghost = Ghost {
-                wall: self.wall.map(|column| column.load(record)),
+                wall: self.wall.load(binder, stage, record),
                 depth: self.depth.load(record),
                 image: model.primitive_from(&image),
                 probes: self.probes.as_ref().map(probes),

@@ -3,12 +3,13 @@
 use fluxwall_kernels::trace::{Field, Value};
 use fluxwall_kernels::wall::Wall;
 
-use crate::backend::{Buffer, Cell};
+use crate::backend::{Binder, Buffer, Cell};
 use crate::case::Case;
 use crate::geometry::stencil::Stencil;
 use crate::geometry::{Body, Vector};
 use crate::parallel::Block;
 use crate::solver::columns::{Column, Columns};
+use crate::solver::fields::Stage;
 
 /// The index by which kernels find a global cell in an array.
 pub(super) fn index_in(buffer: Buffer, block: &Block, cell: Cell) -> f64 {
@@ -30,25 +31,42 @@ pub(super) fn per_body<T>(
     }
 }
 
+/// What each record's body does to the fluid.
+pub(super) struct WallColumns {
+    pub wall: Wall<Column>,
+    body: Column,
+}
+
+impl WallColumns {
+    pub fn load(&self, binder: &mut Binder, stage: Stage, record: Field) -> Wall<Value> {
+        let wall = self.wall.map(|column| column.load(record));
+        let present = |table| binder.indexed(table, 0).indexed(self.body.load(record)).load(0);
+        Wall { temperature: stage.fields.body_temperatures.map_or(wall.temperature, present), ..wall }
+    }
+}
+
 pub(super) fn wall_columns<T>(
     columns: &mut Columns<T>,
     case: &Case,
     body: fn(&T) -> usize,
     normal: fn(&T) -> Vector,
-) -> Wall<Column> {
+) -> WallColumns {
+    let index = columns.add(|item| body(item) as f64);
     let normal = columns.add_each(case.grid.dims, |item, axis| normal(item)[axis]);
     let mut property = |value: &dyn Fn(&Body) -> f64| per_body(columns, case, body, value);
     let species = 0..case.model.gas().map_or(0, |gas| gas.species.len());
-    Wall {
+    let wall = Wall {
         normal,
         slips: property(&|body| body.wall.slips.into()),
         temperature: property(&|body| body.wall.temperature.unwrap_or(0.0)),
-        reacts: property(&|body| body.wall.reacts.into()),
+        balances: property(&|body| body.wall.balances.into()),
+        reacts: property(&|body| body.wall.mechanism as f64),
         blow_speed: property(&|body| body.wall.blow_speed),
         blow_pressure: property(&|body| body.wall.burn_law.map_or(1.0, |(pressure, _)| pressure)),
         blow_exponent: property(&|body| body.wall.burn_law.map_or(0.0, |(_, exponent)| exponent)),
         injected: species.map(|k| property(&|body| (body.wall.injected_species == Some(k)).into())).collect(),
-    }
+    };
+    WallColumns { wall, body: index }
 }
 
 /// Per node of a stencil, its cell's index and its weight. Short stencils are padded with nodes of no weight.

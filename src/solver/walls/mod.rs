@@ -6,6 +6,8 @@ mod lists;
 mod records;
 mod tally;
 
+use std::collections::HashMap;
+
 use flux_wall::FluxWall;
 use fluxwall_kernels::flow::Conserved;
 use fluxwall_kernels::trace::Value;
@@ -15,12 +17,13 @@ use records::{GhostCell, WallFace};
 pub use tally::BodyLoad;
 use tally::Tally;
 
+use super::Coverages;
 use super::fields::{Fields, NEAR_BODY, Neighbour, SOLID, Stage};
-use crate::Result;
 use crate::backend::{Binder, Buffer, Cell, Device, Launch};
 use crate::case::{Case, Gradients, Walls};
 use crate::geometry::{Shape, Vector};
 use crate::parallel::{Block, Ranks};
+use crate::{Error, Result};
 
 /// A patch of a body's surface.
 #[derive(Clone, Debug)]
@@ -89,6 +92,35 @@ impl WallKernels {
         self.flux_wall().map(|wall| wall.exchange(stage, &self.tally)).into_iter().flatten()
     }
 
+    pub fn after_step(&self, stage: Stage) -> impl Iterator<Item = Launch> {
+        let coverages = self.flux_wall().map(|wall| wall.advance_coverages(stage, &self.tally));
+        coverages.into_iter().chain([self.tally.combine_stages(stage.case)])
+    }
+
+    fn face_keys(&self, case: &Case) -> impl Iterator<Item = u64> {
+        self.faces.iter().map(|face| (6 * case.grid.region().position(face.cell) + 2 * face.axis + face.side) as u64)
+    }
+
+    pub fn coverages(&self, case: &Case, device: &mut Device) -> Result<Coverages> {
+        let Some(wall) = self.flux_wall().filter(|_| !case.adsorbed().is_empty()) else {
+            return Ok(Coverages::default());
+        };
+        let values = device.snapshot(wall.coverages, &Vec::from_iter(0..case.adsorbed().len()))?;
+        Ok(Coverages { faces: self.face_keys(case).collect(), values })
+    }
+
+    /// `stored` must hold this block's faces, and may hold others.
+    pub fn restore_coverages(&self, case: &Case, stored: &Coverages, device: &mut Device) -> Result<()> {
+        let Some(wall) = self.flux_wall().filter(|_| !case.adsorbed().is_empty()) else { return Ok(()) };
+        let places: HashMap<u64, usize> = stored.faces.iter().copied().zip(0..).collect();
+        let own: Option<Vec<usize>> = self.face_keys(case).map(|key| places.get(&key).copied()).collect();
+        let own =
+            own.ok_or_else(|| Error::Input("the stored state lacks the coverages of some wall faces".to_owned()))?;
+        let values: Vec<Vec<f64>> =
+            stored.values.iter().map(|all| own.iter().map(|&place| all[place]).collect()).collect();
+        device.restore(wall.coverages, 0, &values)
+    }
+
     pub fn faces_per_body(&self, case: &Case) -> Vec<usize> {
         let mut counts = vec![0; case.bodies.len()];
         self.faces.iter().for_each(|face| counts[face.body] += 1);
@@ -113,7 +145,7 @@ impl WallKernels {
         let (face, fluid_above) =
             (self.tally.of_stage(binder, stage.index).indexed(markers.load(1 + axis)), cell.is_solid());
         let temperature = fluid_above.select(cell.temperature(), cell.shifted(axis, 1).temperature());
-        Tally::store(face, &flux.map(|flux| flux * fluid_above.select(1.0, -1.0)), pressure, temperature);
+        Tally::store(face, &flux.map(|flux| flux * fluid_above.select(1.0, -1.0)), pressure, &[temperature]);
     }
 
     pub fn loads(&self, case: &Case, ranks: &Ranks) -> Vec<BodyLoad> {

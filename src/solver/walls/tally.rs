@@ -1,6 +1,8 @@
 //! What crosses each wall face, kept per stage and summed over a step. Loads come from the very fluxes that the
 //! fluid received, so they close its budgets.
 
+use std::ops::Range;
+
 use fluxwall_kernels::flow::Conserved;
 use fluxwall_kernels::trace::{Field, Value};
 
@@ -34,7 +36,8 @@ impl BodyLoad {
     }
 }
 
-/// Per face and area: the masses, momentum and energy that the fluid gains, the wall's pressure and its temperature.
+/// Per face and area: the masses, momentum and energy that the fluid gains, the wall's pressure and its temperature,
+/// and how fast its coverages grow.
 pub(in crate::solver) struct Tally {
     stages: Buffer,
     step: Buffer,
@@ -47,7 +50,7 @@ pub(in crate::solver) struct Tally {
 impl Tally {
     pub(super) fn new(case: &Case, faces: usize, device: &mut Device) -> Result<Self> {
         let (masses, dims) = (case.model.mass_count(), case.grid.dims);
-        let count = masses + dims + 3;
+        let count = masses + dims + 3 + case.adsorbed().len();
         let stages = device.allocate("stage_tallies", Layout::list(faces, count * case.scheme.stages.len()))?;
         Ok(Self {
             stages,
@@ -63,24 +66,26 @@ impl Tally {
         binder.indexed(self.stages, stage * self.step.layout().components)
     }
 
-    pub(super) fn store(face: Field, gained: &Conserved<Value>, pressure: Value, temperature: Value) {
-        face.store_all(gained.masses.iter().chain(&gained.momentum).copied().chain([
-            gained.energy,
-            pressure,
-            temperature,
-        ]));
+    /// `rest` is the temperature, then the coverages' rates.
+    pub(super) fn store(face: Field, gained: &Conserved<Value>, pressure: Value, rest: &[Value]) {
+        face.store_all([&gained.masses[..], &gained.momentum, &[gained.energy, pressure], rest].concat());
+    }
+
+    /// Some parts of the kernel's face, averaged over the step.
+    fn means(&self, binder: &mut Binder, case: &Case, parts: Range<usize>) -> Vec<Value> {
+        let (stages, count) = (binder.at(self.stages), self.step.layout().components);
+        let weighted = |stage: usize, part: usize| stages.load(stage * count + part) * case.scheme.weight(stage);
+        parts.map(|part| (0..case.scheme.stages.len()).map(|stage| weighted(stage, part)).sum()).collect()
+    }
+
+    pub(super) fn coverage_gains(&self, binder: &mut Binder, case: &Case) -> Vec<Value> {
+        self.means(binder, case, self.masses + self.dims + 3..self.step.layout().components)
     }
 
     pub fn combine_stages(&self, case: &Case) -> Launch {
-        let count = self.step.layout().components;
         Launch::map("wall_totals", self.step.layout().interior(), |binder| {
-            let stages = binder.at(self.stages);
-            let mean = |part: usize| {
-                (0..case.scheme.stages.len())
-                    .map(|stage| stages.load(stage * count + part) * case.scheme.weight(stage))
-                    .sum()
-            };
-            binder.at(self.step).store_all((0..count).map(mean));
+            let means = self.means(binder, case, 0..self.masses + self.dims + 3);
+            binder.at(self.step).store_all(means);
         })
     }
 
