@@ -10,6 +10,7 @@ mod run;
 mod test;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::Parser;
 use fluxwall::Result;
@@ -64,6 +65,9 @@ fn execute(command: Command, ranks: &Ranks) -> Result<Exit> {
 }
 
 pub fn main() -> ExitCode {
+    // Rust ignores this signal, and would then panic on printing to a pipe whose reader has gone.
+    let _best_effort =
+        signal_hook::flag::register_conditional_default(signal_hook::consts::SIGPIPE, Arc::new(true.into()));
     let command = Command::parse();
     let wants_ranks = matches!(command, Command::Run(_) | Command::Bench(_));
     run_job(wants_ranks, |ranks| execute(command, ranks).map(|exit| exit as u8)).into()

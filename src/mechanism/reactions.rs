@@ -20,9 +20,7 @@ pub(super) fn entries(file: &Rc<File>, phase: &Value, knows: impl Fn(&str) -> bo
         for entry in file.section(&section)? {
             let mut equation = Equation::parse(&entry.name()).map_err(|message| entry.problem(message))?;
             let kind = entry.data["type"].as_str();
-            equation.extract_third_body(
-                phase["thermo"] == "ideal-gas" && kind.is_none_or(|kind| kind.starts_with("three-body")),
-            );
+            equation.extract_third_body(phase["thermo"] == "ideal-gas" && kind != Some("elementary"));
             if kind == Some("Chebyshev") && equation.falls_off {
                 // Chemkin writes such a rate with `(+M)`, which means nothing there.
                 (equation.third_body, equation.falls_off) = (None, false);

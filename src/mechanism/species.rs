@@ -30,12 +30,25 @@ struct Polynomials {
     data: Vec<Vec<f64>>,
 }
 
+/// `elements` is a list of symbols, or of sections with such lists. Without it, any element counts as declared.
+fn has_declared_elements(entry: &Entry, phase: &Value) -> bool {
+    fn lists(value: &Value, symbol: &str) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(|item| lists(item, symbol)),
+            Value::Object(sections) => sections.values().any(|section| lists(section, symbol)),
+            _ => value.as_str().is_none_or(|own| own.eq_ignore_ascii_case(symbol)),
+        }
+    }
+    entry.data["composition"].as_object().into_iter().flatten().all(|(symbol, _)| lists(&phase["elements"], symbol))
+}
+
 /// The entries of a phase's species, in the phase's order.
 pub(super) fn entries(file: &Rc<File>, phase: &Value) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     for (section, chosen) in sources(phase, "species") {
         let mut available = file.section(&section)?;
         let Some(names) = chosen.as_array() else {
+            available.retain(|entry| phase["skip-undeclared-elements"] != true || has_declared_elements(entry, phase));
             entries.append(&mut available);
             continue;
         };

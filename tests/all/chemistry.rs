@@ -77,7 +77,7 @@ fn assert_agrees(name: &str, folder: &Path) {
         let pairs = found.iter().zip(states).flat_map(|(found, state)| found.iter().zip(expected(state, quantity)));
         let errors: Vec<f64> = pairs.map(|(found, (value, size))| (found - value) / size.max(1e-200)).collect();
         println!("{name} {quantity}: {:.1e}", largest(&errors));
-        assert!(largest(&errors) < 1e-10, "{name} {quantity}: {errors:?}");
+        assert!(largest(&errors) < 1e-10, "{name} {quantity}");
     }
 }
 

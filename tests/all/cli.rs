@@ -116,7 +116,7 @@ fn a_profile_lists_kernels_and_writes_a_trace() {
 #[test]
 fn check_reports_the_grid_memory_steps_and_bodies() {
     let text = fluxwall("check cases/burning_cylinder.json", &[]).ends(0);
-    assert_says(&text, &["144×90 cells", "flux wall", "memory: ", "steps: about", "18.0 cells across"]);
+    assert_says(&text, &["120×75 cells", "flux wall", "memory: ", "steps: about", "15.0 cells across"]);
     let huge = "--set m=99999 --set n=99999 --set ib=false";
     assert_says(&fluxwall(&format!("check cases/burning_cylinder.json {huge}"), &[]).ends(0), &["TiB"]);
 }

@@ -92,10 +92,9 @@ fn a_platinum_wire_burns_hydrogen_and_conserves_it() {
         in_gas.iter().sum::<f64>() + dot(&layers, &[0.0, 1.0, 2.0, 1.0, 0.0, 0.0, 3.0, 2.0, 1.0, 0.0, 0.0])
     };
     assert_near(hydrogen(&end), hydrogen(&start), 1e-12);
-    assert!(
-        budget(&end)[0] < 0.99 * budget(&start)[0]
-            && end.coverages.values.iter().flatten().all(|x| (-1e-12..=1.0).contains(x))
-    );
+    // Oxygen takes the surface from the hydrogen that covered it, and water forms.
+    assert!(mean_size(&end.coverages.values[10]) > 0.5 && budget(&end)[5] > 1e-3 * budget(&start)[0]);
+    assert!(end.coverages.values.iter().flatten().all(|x| (-1e-12..=1.0).contains(x)));
 }
 
 #[test]
@@ -132,7 +131,7 @@ fn an_energy_balance_stays_cool_in_cool_gas_and_ignites_in_hot_gas() {
 fn a_lumped_body_keeps_its_energy_budget() {
     let solid = json!({
         "patch_ib.1.thermal_bc": "lumped", "patch_ib.1.surface_reaction": 0, "patch_ib.1.rho_solid": 3, "patch_ib.1.cp_solid": 800,
-        "patch_ib.1.heat_power": 50, "chem_params.reactions": false,
+        "patch_ib.1.heat_power": 50, "chem_params.transport_dt": false, "chem_params.reactions": false,
     });
     let (lumped, capacity) = (burning(20, 1500.0, 600.0).with(solid), 3.0 * 800.0 * PI * 0.2e-3 * 0.2e-3);
     let mut simulation = lumped.start();

@@ -7,6 +7,7 @@ mod cuda;
 mod hip;
 mod order;
 mod pattern;
+mod pieces;
 mod source;
 
 use std::collections::HashMap;

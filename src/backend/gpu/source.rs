@@ -6,8 +6,8 @@ use std::ops::RangeFrom;
 use fluxwall_kernels::trace::{Access, Id, Kernel, Op, Reduction};
 use fluxwall_kernels::{Binary, Test, Unary};
 
-use super::Vendor;
 use super::pattern::{Form, MOST_PARTS, Pattern, THREADS};
+use super::{Vendor, pieces};
 use crate::backend::Launch;
 
 /// From this many points on, arrays outgrow the cache, and strides are constants of the code. Smaller launches share
@@ -71,9 +71,11 @@ pub(super) fn source(launch: &Launch, form: Form, options: SourceOptions) -> Str
 impl Writer<'_> {
     fn body(&self) -> String {
         let mut carried = 0..;
-        let statements =
-            self.kernel.ops.iter().enumerate().filter_map(|(id, &op)| self.statement(id, op, &mut carried));
-        statements.map(|line| line + "\n").collect()
+        let statements = self.kernel.ops.iter().enumerate().map(|(id, &op)| self.statement(id, op, &mut carried));
+        if self.kernel.ops.len() > pieces::HUGE {
+            return pieces::body(self.kernel, statements);
+        }
+        statements.flatten().map(|line| line + "\n").collect()
     }
 
     fn march(&self, axis: usize) -> String {
