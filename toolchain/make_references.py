@@ -49,7 +49,7 @@ def properties(gas: Any) -> Table:
 
 def gas_table(file: str, phase: str | None, hottest: float) -> Table:
     """Random states, at pressures below, inside and above the usual tables. The last has no water."""
-    gas, random, states = cantera.Solution(file, phase), np.random.default_rng(1), []
+    gas, random, states = cantera.Solution(file, phase or ""), np.random.default_rng(1), []
     for index, (share, pressure) in enumerate(zip([0.05, 0.2, 0.5, 0.9], [4e5, 1e3, 1.3e5, 3e6], strict=True)):
         fractions = 10 ** random.uniform(-6, 0, gas.n_species)
         fractions[[index == 3 and name.upper() == "H2O" for name in gas.species_names]] = 0
@@ -63,7 +63,8 @@ def surface_table(file: str, phase: str, moles: str) -> Table:
     for temperature in [800.0, 1100.0, 1500.0]:
         surface = cantera.Interface(file, phase)
         gas = surface.adjacent["gas"]
-        for part in [surface, *surface.adjacent.values()]:
+        parts: list[Any] = [surface, *surface.adjacent.values()]
+        for part in parts:
             part.TP = temperature, cantera.one_atm
         gas.TPX = temperature, cantera.one_atm, moles
         surface.advance_coverages(100.0, rtol=1e-11, atol=1e-25, max_steps=1_000_000)

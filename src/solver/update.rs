@@ -37,8 +37,9 @@ pub(super) fn reactions(stage: Stage) -> Option<Launch> {
     Some(Launch::map("reactions", stage.block.interior(), |binder| {
         let (cell, accumulator, dt) =
             (stage.cell(binder), binder.at(stage.fields.accumulator), stage.scalars(binder).load(control::STAGE_DT));
-        let (point, old) = (cell.point(), accumulator.load_all(0..gas.species.len()));
+        let point = cell.point();
         let rates = gas.rates(cell.temperature(), &point.conserved.masses).net;
+        let old = accumulator.load_all(0..gas.species.len());
         accumulator.store_all(zip_with(&old, &rates, |old, rate| takes_sources(cell).select(old + dt * rate, old)));
         // Past this, a species' decay grows instead. Clipping would hide that, so it must be caught here.
         let most_lost = binder.at(stage.fields.control).load(control::DT).recip() * stage.case.scheme.stable_decay();

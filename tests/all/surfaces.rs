@@ -71,6 +71,29 @@ fn platinum_reaches_canteras_steady_state() {
 }
 
 #[test]
+fn a_wall_that_sheds_its_hydrogen_at_once_settles_at_any_distance() {
+    let Some(folder) = canteras_files() else { return };
+    let (file, mut surface) = ("ptcombust.yaml", Surface::default());
+    let gas = &read_gas(file, &folder, Some("gas"), Needs { reactions: false, transport: true }).unwrap();
+    add_surface(&mut surface, file, &folder, "Pt_surf", gas, false).unwrap();
+    let share = |name: &str| {
+        [("H2", 0.003), ("CH4", 0.013), ("O2", 0.179), ("AR", 0.805)].into_iter().find(|own| own.0 == name)
+    };
+    let fractions = gas.species.iter().map(|species| share(&species.name).map_or(0.0, |own| own.1)).collect();
+    let outer = &Primitive { densities: vec![1.0], velocity: vec![], pressure: 101_325.0, fractions };
+    let coverages = &Vec::from_iter(surface.adsorbed.iter().map(|species| species.first_coverage));
+    for (step, dt) in (0..300).flat_map(|step| [1e-9, 2e-8, 1e-6].map(|dt| (step, dt))) {
+        let (distance, diffusion) = (2e-6 * 1.02f64.powi(step), Diffusion::MixtureAveraged);
+        let balance = Balance { gas, surface: &surface, diffusion, outer, distance, mechanism: 1.0, coverages, dt };
+        let solved = balance.solve(1100.0);
+        assert!(solved.unsettled <= 0.0, "{distance} m, {dt} s");
+        // Only a true solution leaves the coverages between none and all.
+        let mut after = coverages.iter().zip(surface.coverage_rates(gas, &solved.progress));
+        assert!(after.all(|(own, rate)| (-1e-9..=1.0).contains(&(own + dt * rate))), "{distance} m, {dt} s");
+    }
+}
+
+#[test]
 fn a_platinum_wire_burns_hydrogen_and_conserves_it() {
     let Some(folder) = canteras_files() else { return };
     let platinum = json!({

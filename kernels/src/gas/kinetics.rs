@@ -1,5 +1,7 @@
 //! Gas-phase reaction rates by the law of mass action, and their derivatives.
 
+use std::cell::OnceCell;
+
 use super::{GAS_CONSTANT, Gas, Rate, STANDARD_PRESSURE};
 use crate::Real;
 use crate::math::{exp, ln, power, sum, zip_with};
@@ -56,8 +58,20 @@ struct Conditions<'a, R> {
     temperature: R,
     pressure: R,
     concentrations: &'a [R],
-    /// Per species, `exp(±½(g°/RT − ln(p°/RT)))`. Halving keeps their products in range.
-    potentials: Vec<[R; 2]>,
+    gas: &'a Gas,
+    potentials: Vec<OnceCell<[R; 2]>>,
+}
+
+impl<R: Real> Conditions<'_, R> {
+    /// `exp(±½(g°/RT − ln(p°/RT)))`. Halving keeps their products in range. Each is made when it is first needed, so
+    /// that fewer values are alive.
+    fn potential(&self, k: usize) -> [R; 2] {
+        *self.potentials[k].get_or_init(|| {
+            let log_standard = -ln(self.temperature) + (STANDARD_PRESSURE / GAS_CONSTANT).ln();
+            let half = exp((self.gas.species[k].thermo.gibbs(self.temperature) - log_standard) * 0.5);
+            [half, half.recip()]
+        })
+    }
 }
 
 /// A reaction's rate constants, third body included.
@@ -90,7 +104,7 @@ impl Reaction {
         });
         let (forward, steepness) = self.rate.at(at.temperature, at.pressure, third_body);
         let factors =
-            |side: &[(usize, f64)], sign: usize| side.iter().map(|&(k, n)| power(at.potentials[k][sign], n)).collect();
+            |side: &[(usize, f64)], sign: usize| side.iter().map(|&(k, n)| power(at.potential(k)[sign], n)).collect();
         let (made, used): (Vec<R>, Vec<R>) = (factors(&self.products, 0), factors(&self.reactants, 1));
         let in_turn = (0..made.len().max(used.len())).flat_map(|n| made.get(n).into_iter().chain(used.get(n)));
         let root = in_turn.fold(R::from(1.0), |product, &factor| product * factor);
@@ -105,15 +119,14 @@ impl Reaction {
 }
 
 impl Gas {
-    fn conditions<'a, R: Real>(&self, temperature: R, concentrations: &'a [R]) -> Conditions<'a, R> {
+    fn conditions<'a, R: Real>(&'a self, temperature: R, concentrations: &'a [R]) -> Conditions<'a, R> {
         let (pressure, temperature) = (sum(concentrations) * temperature * GAS_CONSTANT, temperature.max(COLDEST));
-        let log_standard = -ln(temperature) + (STANDARD_PRESSURE / GAS_CONSTANT).ln();
-        let halves = self.species.iter().map(|species| exp((species.thermo.gibbs(temperature) - log_standard) * 0.5));
         Conditions {
             temperature,
             pressure,
             concentrations,
-            potentials: halves.map(|half| [half, half.recip()]).collect(),
+            gas: self,
+            potentials: vec![OnceCell::new(); self.species.len()],
         }
     }
 

@@ -85,8 +85,8 @@ impl<R: Real> Balance<'_, R> {
         Frozen { conductances, outer, amounts }
     }
 
-    /// One Newton step for the mass fractions and coverages, with the flow through the wall held. The gas's rows are
-    /// multiplied by the distance, so a point on the wall is harmless.
+    /// One Newton step for the mass fractions, the coverages and the flow through the wall, which keeps the fractions'
+    /// sum at one. The gas's rows are multiplied by the distance, so a point on the wall is harmless.
     fn pass(&self, constants: &[R], temperature: R, frozen: &Frozen<R>, unknowns: &[R]) -> Vec<R> {
         let (gas, surface, count, size) = (self.gas, self.surface, self.gas.species.len(), unknowns.len());
         let (progress, slopes): (Vec<R>, Vec<_>) = surface
@@ -116,7 +116,11 @@ impl<R: Real> Balance<'_, R> {
         }
         let diagonal: Vec<R> =
             (0..size).map(|k| frozen.conductances.get(k).map_or(1.0.into(), |&own| own + outflow.max(0.0))).collect();
-        let changes = Factors::new(&diagonal, &matrix, &sparse_order(size, entries.into_iter())).solve(&residuals);
+        let factors = Factors::new(&diagonal, &matrix, &sparse_order(size, entries.into_iter()));
+        let by_outflow = [&unknowns[..count], &vec![R::from(0.0); size - count]].concat();
+        let [held, response] = [residuals, by_outflow].map(|side| factors.solve(&side));
+        let more_outflow = sum(&held[..count]) / sum(&response[..count]);
+        let changes = zip_with(&held, &response, |held, response| held - response * more_outflow);
         let mut updated =
             zip_with(unknowns, &changes, |old, change| (old + change).at_least(0.0).select(old + change, old * 1e-3));
         let total = sum(&updated[..count]).recip();
