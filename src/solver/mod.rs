@@ -69,7 +69,7 @@ impl Simulation {
     /// As [`Simulation::new`], for this rank's block. Every rank makes the same calls on its simulation.
     pub fn on_ranks(case: Arc<Case>, mut device: Device, ranks: Ranks) -> Result<Self> {
         let _phase = Phase::begin(c"set-up");
-        let (block, fuse) = (Block::split(&case.grid, ranks.count())[ranks.rank()], device.name() != "cpu");
+        let block = Block::split(&case.grid, ranks.count())[ranks.rank()];
         // The state alone tells a grid that is far too large, before geometry spends time and memory on it.
         device.reserve(block.region.count() * 3 * case.model.conserved_count() * size_of::<f64>())?;
         let geometry = walls::Geometry::new(&case, &block);
@@ -77,7 +77,7 @@ impl Simulation {
         let own_solids =
             geometry.markers.solids().iter().filter(|&&cell| !device.is_dry() && block.region.contains(cell));
         own_solids.for_each(|&cell| solid[block.region.position(cell)] = true);
-        let plan = Plan::new(&case, block, geometry, fuse, &ranks, &mut device)?;
+        let plan = Plan::new(&case, block, geometry, &ranks, &mut device)?;
 
         let parities = if case.scheme.stages.len() % 2 == 1 { plan.fields.primitives.len() } else { 1 };
         let mut steps = Routine::prepare(

@@ -29,15 +29,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    /// With `fuse`, the last sweep ends the stage where it can. That saves a pass over memory, and costs an array.
-    pub fn new(
-        case: &Case,
-        block: Block,
-        geometry: Geometry,
-        fuse: bool,
-        ranks: &Ranks,
-        device: &mut Device,
-    ) -> Result<Self> {
+    pub fn new(case: &Case, block: Block, geometry: Geometry, ranks: &Ranks, device: &mut Device) -> Result<Self> {
         let mut overhang = [-(geometry.overhang(block.region) as f64)];
         ranks.least(&mut overhang);
         let halo = case.scheme.reach().max(-overhang[0] as usize);
@@ -48,7 +40,8 @@ impl Plan {
                 axis + 1
             )));
         }
-        let fused = fuse && case.model.gas().is_none() && !matches!(case.walls, Walls::GhostCell(_));
+        // The last sweep ends the stage where it can. That saves a pass over memory, and costs an array.
+        let fused = case.model.gas().is_none() && !matches!(case.walls, Walls::GhostCell(_));
         let fields = Fields::new(case, &block, halo, fused, device)?;
         Ok(Self {
             halo: Halo::new(case, &block, &fields, device)?,
