@@ -3,6 +3,7 @@
 use fluxwall_kernels::Real;
 use fluxwall_kernels::flow::sources::push;
 use fluxwall_kernels::flow::{Conserved, Medium, Point};
+use fluxwall_kernels::gas::stiff::Stiff;
 use fluxwall_kernels::math::{dot, sum, zip_with};
 use fluxwall_kernels::trace::{Field, Reduction, Value};
 
@@ -15,6 +16,10 @@ use crate::case::{Case, Reactions, Schedule, Walls};
 
 /// A mass fraction whose swings change nothing.
 const NEGLIGIBLE: f64 = 1e-7;
+/// Integrates the cells whose reactions are too fast for the stages.
+const RESCUE: Stiff = Stiff { relative: 1e-5, absolute: 1e-12 };
+/// With more species, a GPU would spend far longer compiling that than the rest of the case, so the run stops instead.
+const MOST_SPECIES_RESCUED: usize = 20;
 
 pub(super) fn load_conserved(case: &Case, field: Field) -> Conserved<Value> {
     case.model.conserved_from(&field.load_all(0..case.model.conserved_count()))
@@ -31,21 +36,40 @@ fn report(binder: &mut Binder, stage: Stage, cell: Neighbour, code: Value) {
     Fault::report(binder, stage, position, cell.is_solid().select(Fault::NONE, code));
 }
 
-/// Adds the reaction source of a stage.
+/// Positive where a species would decay too fast for an explicit step, and grow instead. Clipping would hide that.
+fn overshoot(case: &Case, point: &Point<Value>, rates: &[Value], dt: Value) -> Value {
+    let most_lost = dt.recip() * case.scheme.stable_decay();
+    let excess = |mass: Value, rate: Value| -rate - (mass.max(0.0) + point.density * NEGLIGIBLE) * most_lost;
+    zip_with(&point.conserved.masses, rates, excess).into_iter().fold(Value::from(0.0), Value::max)
+}
+
+fn internal_energy(state: &Conserved<Value>) -> Value {
+    state.energy - dot(&state.momentum, &state.momentum) / sum(&state.masses) * 0.5
+}
+
+/// Adds the reaction source of a stage. A cell for which the step is too long gets its mean rates over the step.
 pub(super) fn reactions(stage: Stage) -> Option<Launch> {
     let gas = stage.case.model.gas().filter(|_| stage.case.chemistry.reactions == Reactions::InStages)?;
     Some(Launch::map("reactions", stage.block.interior(), |binder| {
-        let (cell, accumulator, dt) =
-            (stage.cell(binder), binder.at(stage.fields.accumulator), stage.scalars(binder).load(control::STAGE_DT));
-        let point = cell.point();
-        let rates = gas.rates(cell.temperature(), &point.conserved.masses).net;
-        let old = accumulator.load_all(0..gas.species.len());
-        accumulator.store_all(zip_with(&old, &rates, |old, rate| takes_sources(cell).select(old + dt * rate, old)));
-        // Past this, a species' decay grows instead. Clipping would hide that, so it must be caught here.
-        let most_lost = binder.at(stage.fields.control).load(control::DT).recip() * stage.case.scheme.stable_decay();
-        let excess = |mass: Value, rate: Value| -rate - (mass + point.density * NEGLIGIBLE) * most_lost;
-        let worst = zip_with(&point.conserved.masses, &rates, excess).into_iter().fold(Value::from(0.0), Value::max);
-        report(binder, stage, cell, worst.above(0.0).select(Fault::Overshoot.code(), Fault::NONE));
+        let (cell, dt) = (stage.cell(binder), binder.at(stage.fields.control).load(control::DT));
+        let (point, count) = (cell.point(), gas.species.len());
+        let masses = &point.conserved.masses;
+        let mut rates = gas.rates(cell.temperature(), masses).net;
+        let is_unstable = overshoot(stage.case, &point, &rates, dt).above(0.0);
+        let mut code = is_unstable.select(Fault::Overshoot.code(), Fault::NONE);
+        if count <= MOST_SPECIES_RESCUED {
+            rates.push(0.0.into());
+            rates = Value::when(is_unstable.and(takes_sources(cell)), &rates, || {
+                let reacted = RESCUE.react(gas, masses, internal_energy(&point.conserved), dt);
+                [zip_with(masses, &reacted, |old, new| (new - old) * dt.recip()), vec![reacted[count]]].concat()
+            });
+            code = rates[count].above(0.0).select(Fault::Chemistry.code(), Fault::NONE);
+        }
+        let (accumulator, weight) =
+            (binder.at(stage.fields.accumulator), stage.scalars(binder).load(control::STAGE_DT));
+        let old = accumulator.load_all(0..count);
+        accumulator.store_all(zip_with(&old, &rates, |old, rate| takes_sources(cell).select(old + weight * rate, old)));
+        report(binder, stage, cell, code);
     }))
 }
 
@@ -95,8 +119,7 @@ pub(super) fn split_reactions(stage: Stage) -> Option<Launch> {
     Some(Launch::map(name, stage.block.interior(), |binder| {
         let (cell, accumulator) = (stage.cell(binder), binder.at(stage.fields.accumulator));
         let (state, dt) = (load_conserved(stage.case, accumulator), binder.at(stage.fields.control).load(control::DT));
-        let (masses, energy) =
-            (&state.masses, state.energy - dot(&state.momentum, &state.momentum) / sum(&state.masses) * 0.5);
+        let (masses, energy) = (&state.masses, internal_energy(&state));
         match reactions {
             Reactions::Split(substeps) => accumulator
                 .store_all(Value::when(takes_sources(cell), masses, || substeps.react(gas, masses, energy, dt))),

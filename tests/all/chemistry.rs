@@ -161,8 +161,18 @@ fn first_error(setup: Setup) -> String {
 }
 
 #[test]
+fn a_small_mechanism_that_is_too_fast_for_the_stages_is_integrated_instead() {
+    // Once it has burnt, the peroxide decays in under a tenth of this step.
+    let vessel =
+        || Setup::read("cases/ignition_hydrogen.json").with(json!({"time_stepper": "rk3"})).steps(20_000, 4e-4);
+    let (staged, stiff) = (vessel().with(json!({"chem_params.integrator": null})).run(), vessel().run());
+    assert_near(field(&staged, "temperature")[0], field(&stiff, "temperature")[0], 1e-4);
+    assert!(budget(&staged)[..10].iter().all(|&mass| mass > -1e-6 * sum(&budget(&staged)[..10])));
+}
+
+#[test]
 fn unstable_chemistry_and_diffusion_are_reported() {
-    let explicit = Setup::read("cases/ignition_hydrogen.json").with(json!({"chem_params.integrator": null}));
+    let explicit = Setup::read("cases/ignition_methane.json").with(json!({"chem_params.integrator": null}));
     assert_says(&first_error(explicit), &["reactions are too fast for the step", "stiff"]);
     let fine = Setup::new(&[100])
         .gas("h2o2.yaml", 1500, "H2: 1, N2: 1")

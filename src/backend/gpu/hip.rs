@@ -16,8 +16,21 @@ pub(super) fn driver_is_present() -> bool {
 
 /// Every binding panics unless the libraries are there.
 fn require_libraries() -> Result<()> {
-    let cure = "ROCm was not found (libamdhip64.so and libhiprtc.so); set ROCM_PATH, or use --backend cpu";
-    if sys::is_available() { Ok(()) } else { Err(Error::Run(cure.to_owned())) }
+    // The bindings do not say why a library would not load, so those under `ROCM_PATH` are opened here first.
+    let open = |root: &std::ffi::OsStr, name: &str| {
+        // SAFETY: these are AMD's own libraries, which the bindings load too.
+        unsafe { libloading::Library::new(std::path::Path::new(root).join("lib").join(name)) }
+    };
+    let opened = std::env::var_os("ROCM_PATH")
+        .map(|root| ["libamdhip64.so", "libhiprtc.so"].into_iter().map(|name| open(&root, name)).collect());
+    let reason = match &opened {
+        _ if sys::is_available() => return Ok(()),
+        Some(std::result::Result::<Vec<_>, _>::Err(error)) => {
+            std::error::Error::source(error).unwrap_or(error).to_string()
+        }
+        _ => "libamdhip64.so and libhiprtc.so".to_owned(),
+    };
+    Err(Error::Run(format!("ROCm was not found ({reason}); set ROCM_PATH, or use --backend cpu")))
 }
 
 fn check(status: sys::hipError_t) -> Result<()> {
