@@ -3,7 +3,6 @@
 use std::fmt;
 use std::time::Instant;
 
-use fluxwall_kernels::trace::Op;
 use serde_json::{Value, json};
 
 use super::Launch;
@@ -39,7 +38,7 @@ impl Profile {
         let total = &mut self.totals[index];
         total.calls += 1;
         total.seconds += seconds;
-        total.operations += (launch.kernel.count(Op::is_arithmetic) * launch.points()) as f64;
+        total.operations += (launch.kernel.least_arithmetic() * launch.points()) as f64;
         if self.events.len() < MOST_EVENTS {
             self.events.push((index, (program_began - self.epoch).as_secs_f64() + start, seconds));
         }

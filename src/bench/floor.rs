@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use fluxwall_kernels::Real;
-use fluxwall_kernels::trace::{Op, Value};
+use fluxwall_kernels::trace::Value;
 
 use crate::Result;
 use crate::backend::{Device, DeviceOptions, Launch, Layout};
@@ -49,11 +49,11 @@ impl Peak {
         Ok(Self { operations, bytes: points * (2 * CHAINS * size_of::<f64>()) as f64 })
     }
 
-    /// In seconds. Each traced operation counts once, a division or a loop's body too. A stage must read two states
-    /// and write one.
+    /// In seconds. Each operation that no point can skip counts once, a division too. A stage must read two states and
+    /// write one.
     pub fn step_floor(&self, simulation: &Simulation) -> f64 {
         let case = simulation.case();
-        let operations = |launch: &Launch| launch.kernel().count(Op::is_arithmetic) * launch.points();
+        let operations = |launch: &Launch| launch.kernel().least_arithmetic() * launch.points();
         let operations: usize = simulation.step_launches().map(operations).sum();
         let values = 3 * case.scheme.stages.len() * case.model.conserved_count() * simulation.block().region.count();
         (operations as f64 / self.operations).max((values * size_of::<f64>()) as f64 / self.bytes)

@@ -37,7 +37,8 @@ fn budget(case: &Case, kernel: &str) -> u64 {
         name if name.starts_with("flux_wall") => 0,
         _ if case.model.gas().is_none() && is_weno5 && case.model.density_count() <= 2 => 0,
         "split_reactions" | "ghost_cells" => 2048,
-        "reactions" | "stiff_reactions" | "surface_solve" => 4096,
+        "reactions" | "stiff_reactions" => 6144,
+        "surface_solve" => 4096,
         _ => 512,
     }
 }

@@ -172,6 +172,20 @@ impl Kernel {
         self.ops.iter().filter(|&&op| wanted(op)).count()
     }
 
+    /// The arithmetic that every point does: none from blocks that may be skipped, and a loop's body once.
+    pub fn least_arithmetic(&self) -> usize {
+        let mut open: Vec<bool> = Vec::new();
+        let is_sure = |op: &&Op| {
+            match op {
+                Op::Begin(test) => open.push(test.is_some()),
+                Op::End(_) => _ = open.pop(),
+                _ => {}
+            }
+            op.is_arithmetic() && !open.contains(&true)
+        };
+        self.ops.iter().filter(is_sure).count()
+    }
+
     /// For each slot, whether `access` finds it in any operation.
     pub fn slots_where(&self, access: impl Fn(Op) -> Option<Access>) -> Vec<bool> {
         let mut found = vec![false; self.slots.len()];
