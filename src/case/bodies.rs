@@ -1,39 +1,13 @@
-//! Immersed bodies, and the wall that they use.
+//! Immersed bodies: their shapes, and what their surfaces do.
 
 use std::f64::consts::PI;
 
 use fluxwall_kernels::flow::Model;
 use fluxwall_kernels::wall::lumped::LumpedSolid;
 
+use super::Chemistry;
 use super::dictionary::Dictionary;
-use super::{Chemistry, Scheme};
 use crate::geometry::{Body, Grid, Shape, WallCondition};
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct GhostCellOptions {
-    /// Triangular-shaped-cloud weights, with the pressure on curved slip walls corrected; otherwise inverse distance.
-    pub cloud_weights: bool,
-    pub second_order_velocity: bool,
-    pub compact_viscosity: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Walls {
-    /// There are no bodies.
-    None,
-    Flux,
-    GhostCell(GhostCellOptions),
-}
-
-impl Walls {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::None => "none",
-            Self::Flux => "flux wall",
-            Self::GhostCell(_) => "ghost-cell wall",
-        }
-    }
-}
 
 fn shape(d: &Dictionary, key: &dyn Fn(&str) -> String, dims: usize) -> Shape {
     let (radius, half) = (|| d.real(&key("radius")), |axis: &str| d.real(&key(&format!("length_{axis}"))) / 2.0);
@@ -91,6 +65,8 @@ fn wall(d: &Dictionary, body: usize, shape: Shape, grid: &Grid, model: &Model, c
     let (reference_pressure, thermal) = (d.real(&key("burn_rate_pref")), d.text(&key("thermal_bc")));
     let wall = WallCondition {
         slips: d.flag(&key("slip")),
+        inside_out: false,
+        spin: [0.0; 3],
         temperature: matches!(thermal.as_str(), "isothermal" | "lumped").then(|| d.real(&key("Twall"))),
         balances: thermal == "energy_balance",
         lumped: (thermal == "lumped").then(|| lumped_solid(d, key, shape, grid)),
@@ -135,13 +111,7 @@ fn wall(d: &Dictionary, body: usize, shape: Shape, grid: &Grid, model: &Model, c
     wall
 }
 
-pub(super) fn read(
-    d: &Dictionary,
-    grid: &Grid,
-    model: &Model,
-    scheme: &Scheme,
-    chemistry: &Chemistry,
-) -> (Vec<Body>, Walls) {
+pub(super) fn read(d: &Dictionary, grid: &Grid, model: &Model, chemistry: &Chemistry) -> Vec<Body> {
     let key = |body: usize, name: &str| format!("patch_ib({})%{name}", body + 1);
     let body = |index: usize| {
         let key = &|name: &str| key(index, name);
@@ -151,42 +121,5 @@ pub(super) fn read(
         let shape = shape(d, key, grid.dims);
         Body::new(shape, d.vector(&key("@_centroid"), grid.dims), angles, wall(d, index, shape, grid, model, chemistry))
     };
-    let bodies: Vec<Body> = (0..if d.flag("ib") { d.count("num_ibs") } else { 0 }).map(body).collect();
-    if bodies.is_empty() {
-        return (bodies, Walls::None);
-    }
-    let options = GhostCellOptions {
-        cloud_weights: d.text("ib_ip_interp") == "tsc",
-        second_order_velocity: d.count("ib_wall_order") == 2,
-        compact_viscosity: d.flag("ib_visc_compact"),
-    };
-    let is_flux_wall =
-        d.get("ib_flux_wall").map_or(bodies.iter().all(|body| !body.wall.slips), |chosen| chosen == true);
-    if !is_flux_wall {
-        let has_coverages = chemistry.surface.as_ref().is_some_and(|surface| !surface.adsorbed.is_empty());
-        d.require(
-            !has_coverages,
-            "ib_flux_wall",
-            "adsorbed species need the flux wall, and so bodies that do not slip",
-        );
-        d.require(
-            d.needed("ib_mass_relax").as_i64() <= Some(0),
-            "ib_mass_relax",
-            "is not supported; remove it, or use the flux wall, which makes no mass",
-        );
-        return (bodies, Walls::GhostCell(options));
-    }
-    let ghost_only = "needs the ghost-cell wall; set `ib_flux_wall` to \"F\", or remove this";
-    d.require(options.cloud_weights, "ib_ip_interp", ghost_only);
-    d.require(options.second_order_velocity, "ib_wall_order", ghost_only);
-    d.require(options.compact_viscosity || scheme.viscous.is_none(), "ib_visc_compact", ghost_only);
-    for (index, body) in bodies.iter().enumerate() {
-        d.require(!body.wall.slips, &key(index, "slip"), ghost_only);
-        d.require(
-            body.wall.injected_species.is_none() || body.wall.blow_speed > 0.0,
-            &key(index, "inj_species"),
-            "needs a positive `v_blow` on the flux wall",
-        );
-    }
-    (bodies, Walls::Flux)
+    (0..if d.flag("ib") { d.count("num_ibs") } else { 0 }).map(body).collect()
 }

@@ -14,11 +14,11 @@ mod physics;
 mod profiles;
 mod scheme;
 mod source;
+mod walls;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use bodies::{GhostCellOptions, Walls};
 pub use control::{Forcing, OutputOptions, Schedule, Setpoint, Stirring};
 use dictionary::Dictionary;
 pub use domain::Side;
@@ -30,6 +30,7 @@ pub use physics::{Chemistry, Reactions};
 pub use scheme::{Gradients, Reconstruction, Scheme};
 use serde_json::{Map, Value};
 pub use source::{CaseSource, ScriptOptions};
+pub use walls::{GhostCellOptions, Walls};
 
 use crate::Result;
 use crate::geometry::{Body, Grid};
@@ -67,7 +68,8 @@ impl Case {
 
         let sides = domain::sides(d, &mut grid, &model, &scheme, &chemistry);
         let initial = InitialState::read(d, &grid, &mut model)?;
-        let (bodies, walls) = bodies::read(d, &grid, &model, &scheme, &chemistry);
+        let bodies = bodies::read(d, &grid, &model, &chemistry);
+        let walls = walls::read(d, &bodies, &scheme, &chemistry);
         let (forcing, output, watch_cfl) =
             (control::forcing(d, &grid), control::output(d, &grid), d.flag("run_time_info"));
         d.check_unread();

@@ -31,6 +31,9 @@ pub enum Shape {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct WallCondition {
     pub slips: bool,
+    pub inside_out: bool,
+    /// The angular velocity of the surface of a fixed circle or sphere, in rad/s.
+    pub spin: Vector,
     /// In K; adiabatic without it.
     pub temperature: Option<f64>,
     /// The temperature follows from the surface's energy balance.
@@ -177,5 +180,30 @@ impl Body {
     pub fn surface(&self, from_centre: Vector) -> SurfacePoint {
         let point = self.shape.surface(self.own(from_centre));
         SurfacePoint { normal: (self.rotation * Vector3::from(point.normal)).into(), ..point }
+    }
+
+    /// The signed distance that cuts cells. It is continuous, and its size never exceeds the true distance.
+    pub fn distance(&self, from_centre: Vector) -> f64 {
+        self.shape.surface(self.own(from_centre)).distance
+    }
+
+    /// The sum of the surface's principal curvatures near a point, positive where the solid is convex; zero if unknown.
+    pub fn curvature(&self, _from_centre: Vector) -> f64 {
+        if let Shape::Ball { radius, dims } = self.shape { (dims - 1) as f64 / radius } else { 0.0 }
+    }
+
+    /// The velocity of the solid, continued past its surface.
+    pub fn velocity(&self, from_centre: Vector) -> Vector {
+        Vector3::from(self.wall.spin).cross(&Vector3::from(from_centre)).into()
+    }
+
+    /// The radius of a ball about the centre that holds the surface.
+    pub fn reach(&self) -> f64 {
+        self.shape.reach()
+    }
+
+    /// Whether the solid is all that lies outside the shape. Such a body has no periodic images.
+    pub fn is_inside_out(&self) -> bool {
+        self.wall.inside_out
     }
 }

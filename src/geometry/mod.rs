@@ -1,6 +1,7 @@
 //! The grid, the bodies, and where the two meet. Everything is worked out from global cell indices.
 
 mod body;
+pub mod cut;
 mod grid;
 mod markers;
 pub mod stencil;

@@ -1,0 +1,71 @@
+//! Which wall the bodies use.
+
+use super::dictionary::Dictionary;
+use super::{Chemistry, Scheme};
+use crate::geometry::Body;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GhostCellOptions {
+    /// Triangular-shaped-cloud weights, with the pressure on curved slip walls corrected; otherwise inverse distance.
+    pub cloud_weights: bool,
+    pub second_order_velocity: bool,
+    pub compact_viscosity: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Walls {
+    /// There are no bodies.
+    None,
+    Flux,
+    GhostCell(GhostCellOptions),
+}
+
+impl Walls {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "none",
+            Self::Flux => "flux wall",
+            Self::GhostCell(_) => "ghost-cell wall",
+        }
+    }
+}
+
+pub(super) fn read(d: &Dictionary, bodies: &[Body], scheme: &Scheme, chemistry: &Chemistry) -> Walls {
+    if bodies.is_empty() {
+        return Walls::None;
+    }
+    let options = GhostCellOptions {
+        cloud_weights: d.text("ib_ip_interp") == "tsc",
+        second_order_velocity: d.count("ib_wall_order") == 2,
+        compact_viscosity: d.flag("ib_visc_compact"),
+    };
+    let is_flux_wall =
+        d.get("ib_flux_wall").map_or(bodies.iter().all(|body| !body.wall.slips), |chosen| chosen == true);
+    if !is_flux_wall {
+        let has_coverages = chemistry.surface.as_ref().is_some_and(|surface| !surface.adsorbed.is_empty());
+        d.require(
+            !has_coverages,
+            "ib_flux_wall",
+            "adsorbed species need the flux wall, and so bodies that do not slip",
+        );
+        d.require(
+            d.needed("ib_mass_relax").as_i64() <= Some(0),
+            "ib_mass_relax",
+            "is not supported; remove it, or use the flux wall, which makes no mass",
+        );
+        return Walls::GhostCell(options);
+    }
+    let ghost_only = "needs the ghost-cell wall; set `ib_flux_wall` to \"F\", or remove this";
+    d.require(options.cloud_weights, "ib_ip_interp", ghost_only);
+    d.require(options.second_order_velocity, "ib_wall_order", ghost_only);
+    d.require(options.compact_viscosity || scheme.viscous.is_none(), "ib_visc_compact", ghost_only);
+    for (index, body) in bodies.iter().enumerate() {
+        d.require(!body.wall.slips, &format!("patch_ib({})%slip", index + 1), ghost_only);
+        d.require(
+            body.wall.injected_species.is_none() || body.wall.blow_speed > 0.0,
+            &format!("patch_ib({})%inj_species", index + 1),
+            "needs a positive `v_blow` on the flux wall",
+        );
+    }
+    Walls::Flux
+}

@@ -1,0 +1,1 @@
+//! How bodies cut the cells of the grid.

@@ -1,0 +1,1 @@
+//! Shapes, surface models, voxel images and connectivity.

@@ -1,0 +1,1 @@
+//! The flux wall against exact solutions and published figures.
