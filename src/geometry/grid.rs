@@ -166,6 +166,14 @@ impl Grid {
         }
     }
 
+    pub fn widths(&self, cell: Cell) -> Vector {
+        std::array::from_fn(|axis| self.axes[axis].width(cell[axis]))
+    }
+
+    pub fn least_width(&self) -> f64 {
+        self.axes[..self.dims].iter().map(|axis| axis.least_width).fold(f64::INFINITY, f64::min)
+    }
+
     /// The side of a square or cube of the cell's size.
     pub fn size(&self, cell: Cell) -> f64 {
         (0..self.dims).map(|axis| self.axes[axis].width(cell[axis])).product::<f64>().powf(1.0 / self.dims as f64)
