@@ -46,6 +46,11 @@ impl Region {
         (0..3).all(|axis| self.span(axis).contains(&cell[axis]))
     }
 
+    /// Per axis, how many cells outside the box a cell lies.
+    pub fn outside(&self, cell: Cell) -> [i64; 3] {
+        std::array::from_fn(|axis| (self.start[axis] - cell[axis]).max(cell[axis] + 1 - self.span(axis).end).max(0))
+    }
+
     /// The cells that both boxes hold.
     pub fn overlap(self, other: Self) -> Self {
         let shared = |a: usize| self.start[a].max(other.start[a])..self.span(a).end.min(other.span(a).end);

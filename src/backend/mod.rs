@@ -294,11 +294,19 @@ impl Device {
         values: impl Fn(Cell) -> I + Sync,
     ) -> Result<Buffer> {
         let buffer = self.allocate(name, layout)?;
+        self.refill(buffer, values).map(|()| buffer)
+    }
+
+    /// Does the same for an array that exists.
+    pub fn refill<I: IntoIterator<Item = f64>>(
+        &mut self,
+        buffer: Buffer,
+        values: impl Fn(Cell) -> I + Sync,
+    ) -> Result<()> {
         self.fill(buffer, |row| {
             let [first, j, k] = row.start;
             (first..first + row.length as i64).for_each(|i| row.set(i, values([i, j, k])));
-        })?;
-        Ok(buffer)
+        })
     }
 
     /// Undoes [`Device::snapshot`] for consecutive components. The rest of the array becomes zero.

@@ -22,7 +22,7 @@ pub enum Formula {
     Number(f64),
     Coordinate(usize),
     /// A part that depends on one coordinate alone, already evaluated along that axis.
-    Tabulated(usize, Vec<f64>),
+    Tabulated(usize, Vec<f64>, Box<Formula>),
     Unary(Function1, Box<Formula>),
     Binary(Function2, Box<[Formula; 2]>),
 }
@@ -35,12 +35,14 @@ impl Formula {
         if parser.rest.trim().is_empty() { Ok(formula) } else { Err(parser.unexpected()) }
     }
 
-    /// The value at a cell, whose indices are needed only after [`Formula::tabulated`].
-    pub fn at(&self, cell: [usize; 3], position: [f64; 3]) -> f64 {
+    /// The value at a point. If that is a cell's centre, its indices let [`Formula::tabulated`] spare the work.
+    pub fn at(&self, cell: Option<&[usize; 3]>, position: [f64; 3]) -> f64 {
         match self {
             Self::Number(value) => *value,
             Self::Coordinate(axis) => position[*axis],
-            Self::Tabulated(axis, values) => values[cell[*axis]],
+            Self::Tabulated(axis, values, plain) => {
+                cell.map_or_else(|| plain.at(None, position), |cell| values[cell[*axis]])
+            }
             Self::Unary(function, a) => function(a.at(cell, position)),
             Self::Binary(function, both) => function(both[0].at(cell, position), both[1].at(cell, position)),
         }
@@ -50,7 +52,7 @@ impl Formula {
     fn axes(&self) -> u32 {
         match self {
             Self::Number(_) => 0,
-            Self::Coordinate(axis) | Self::Tabulated(axis, _) => 1 << axis,
+            Self::Coordinate(axis) | Self::Tabulated(axis, ..) => 1 << axis,
             Self::Unary(_, a) => a.axes(),
             Self::Binary(_, both) => both[0].axes() | both[1].axes(),
         }
@@ -60,10 +62,11 @@ impl Formula {
     pub fn tabulated(&self, centres: [&[f64]; 3]) -> Self {
         let axis = self.axes().trailing_zeros() as usize;
         match self {
-            _ if self.axes() == 0 => Self::Number(self.at([0; 3], [0.0; 3])),
+            _ if self.axes() == 0 => Self::Number(self.at(None, [0.0; 3])),
             _ if self.axes().is_power_of_two() => Self::Tabulated(
                 axis,
-                centres[axis].par_iter().with_min_len(1 << 12).map(|&x| self.at([0; 3], [x; 3])).collect(),
+                centres[axis].par_iter().with_min_len(1 << 12).map(|&x| self.at(None, [x; 3])).collect(),
+                Box::new(self.clone()),
             ),
             Self::Unary(function, a) => Self::Unary(*function, Box::new(a.tabulated(centres))),
             Self::Binary(function, both) => {
@@ -221,7 +224,7 @@ mod tests {
             ("mod(-7, 4) + sign(2, -z) + max(1, 9, 4)", 4.0),
         ];
         for (text, expected) in cases {
-            assert_eq!(parse(text).unwrap().at([0; 3], [2.0, 5.0, 7.0]), expected, "{text}");
+            assert_eq!(parse(text).unwrap().at(None, [2.0, 5.0, 7.0]), expected, "{text}");
         }
     }
 
@@ -246,8 +249,8 @@ mod tests {
         #[test]
         fn any_text_is_refused_or_tabulates_to_the_same_bits(text in r"(x|y|z|r|é|2\.5|1e|\*\*|[-+*/(), ]|sin\(|min\(){1,9}") {
             let Ok(formula) = parse(&text) else { return Ok(()) };
-            let (direct, table) = (formula.at([0; 3], [0.3, 0.7, 1.9]), formula.tabulated([&[0.0, 0.3], &[0.7], &[1.9]]));
-            let tabulated = table.at([1, 0, 0], [0.3, 0.7, 1.9]);
+            let (direct, table) = (formula.at(None, [0.3, 0.7, 1.9]), formula.tabulated([&[0.0, 0.3], &[0.7], &[1.9]]));
+            let tabulated = table.at(Some(&[1, 0, 0]), [0.3, 0.7, 1.9]);
             prop_assert!(direct == tabulated || (direct.is_nan() && tabulated.is_nan()));
         }
     }

@@ -176,9 +176,10 @@ impl InitialState {
         self.patches[0].values.clone()
     }
 
-    /// Sets `state` to that of a cell, and tells whether any patch covers it.
-    pub fn evaluate(&self, cell: [usize; 3], state: &mut Primitive<f64>) -> bool {
-        let point = std::array::from_fn(|axis| self.centres[axis][cell[axis]]);
+    /// Sets `state` to that of a cell, at its centre or at a point given, and tells whether any patch covers it.
+    pub fn evaluate(&self, cell: [usize; 3], off_centre: Option<Vector>, state: &mut Primitive<f64>) -> bool {
+        let point = off_centre.unwrap_or_else(|| std::array::from_fn(|axis| self.centres[axis][cell[axis]]));
+        let centred = off_centre.is_none().then_some(&cell);
         [&mut state.densities, &mut state.velocity, &mut state.fractions]
             .into_iter()
             .for_each(|values| values.fill(UNSET));
@@ -191,7 +192,10 @@ impl InitialState {
             }
             let weight = patch.sharpness.map_or(1.0, |sharpness| 0.5 - 0.5 * (sharpness * distance).tanh());
             self.blend(patch, weight, point, state);
-            patch.formulas.iter().for_each(|(place, formula)| *variable_mut(state, *place) = formula.at(cell, point));
+            patch
+                .formulas
+                .iter()
+                .for_each(|(place, formula)| *variable_mut(state, *place) = formula.at(centred, point));
             if let (Some(gas), Some(given), [(first, _), ..]) = (&self.gas, patch.temperature, &patch.formulas[..]) {
                 state.densities[0] = density(gas, state, if *first == 0 { state.densities[0] } else { given });
             }

@@ -23,6 +23,7 @@ pub use control::{Forcing, OutputOptions, Schedule, Setpoint, Stirring};
 use dictionary::Dictionary;
 pub use domain::Side;
 use fluxwall_kernels::flow::Model;
+use fluxwall_kernels::flow::riemann::LowMach;
 use fluxwall_kernels::wall::Physics;
 use fluxwall_kernels::wall::surface::Adsorbed;
 pub use initial::InitialState;
@@ -119,7 +120,8 @@ impl Case {
     pub fn wall_physics(&self) -> Physics<'_> {
         let (diffusion, surface) = (self.chemistry.diffusion, self.chemistry.surface.as_ref());
         let has_energy_balance = self.bodies.iter().any(|body| body.wall.balances);
-        Physics { model: &self.model, viscous: self.scheme.viscous.is_some(), diffusion, surface, has_energy_balance }
+        let (viscous, low_mach) = (self.scheme.viscous.is_some(), self.scheme.riemann.low_mach != LowMach::Off);
+        Physics { model: &self.model, viscous, low_mach, diffusion, surface, has_energy_balance }
     }
 
     pub fn has_lumped_bodies(&self) -> bool {

@@ -39,15 +39,10 @@ pub(super) fn read(d: &Dictionary, bodies: &[Body], scheme: &Scheme, chemistry: 
         second_order_velocity: d.count("ib_wall_order") == 2,
         compact_viscosity: d.flag("ib_visc_compact"),
     };
-    let is_flux_wall =
-        d.get("ib_flux_wall").map_or(bodies.iter().all(|body| !body.wall.slips), |chosen| chosen == true);
+    let is_flux_wall = d.get("ib_flux_wall").is_none_or(|chosen| chosen == true);
     if !is_flux_wall {
         let has_coverages = chemistry.surface.as_ref().is_some_and(|surface| !surface.adsorbed.is_empty());
-        d.require(
-            !has_coverages,
-            "ib_flux_wall",
-            "adsorbed species need the flux wall, and so bodies that do not slip",
-        );
+        d.require(!has_coverages, "ib_flux_wall", "adsorbed species need the flux wall; remove this");
         d.require(
             d.needed("ib_mass_relax").as_i64() <= Some(0),
             "ib_mass_relax",
@@ -60,7 +55,6 @@ pub(super) fn read(d: &Dictionary, bodies: &[Body], scheme: &Scheme, chemistry: 
     d.require(options.second_order_velocity, "ib_wall_order", ghost_only);
     d.require(options.compact_viscosity || scheme.viscous.is_none(), "ib_visc_compact", ghost_only);
     for (index, body) in bodies.iter().enumerate() {
-        d.require(!body.wall.slips, &format!("patch_ib({})%slip", index + 1), ghost_only);
         d.require(
             body.wall.injected_species.is_none() || body.wall.blow_speed > 0.0,
             &format!("patch_ib({})%inj_species", index + 1),

@@ -8,7 +8,7 @@ use ndarray::{Array3, s};
 
 use super::folder::Series;
 use super::header::{FORMAT_VERSION, Header};
-use super::save::{FACES, WALL_FACES, coverage_name, dataset_name};
+use super::save::{FACES, WALL_PATCHES, coverage_name, dataset_name};
 use crate::backend::Region;
 use crate::solver::Coverages;
 use crate::{Error, Result};
@@ -82,20 +82,27 @@ impl Stored {
         Ok(values.into_raw_vec_and_offset().0)
     }
 
-    /// The coverages on the walls of every piece that shares cells with a box.
+    /// The coverages on the walls of every piece that comes within two cells of a box, round a periodic side too.
     pub fn coverages(&self, adsorbed: &[Adsorbed], region: Region) -> Result<Coverages> {
-        let mut all = Coverages { faces: Vec::new(), values: vec![Vec::new(); adsorbed.len()] };
+        let mut all = Coverages { patches: Vec::new(), values: vec![Vec::new(); adsorbed.len()] };
         let mut add = |file: File| -> hdf5::Result<()> {
-            if file.link_exists(WALL_FACES) {
-                all.faces.extend(file.dataset(WALL_FACES)?.read_raw::<u64>()?);
+            if file.link_exists(WALL_PATCHES) {
+                all.patches.extend(file.dataset(WALL_PATCHES)?.read_raw::<u64>()?);
                 for (species, values) in adsorbed.iter().zip(&mut all.values) {
                     values.extend(file.dataset(&coverage_name(species))?.read_raw::<f64>()?);
                 }
             }
             Ok(())
         };
+        let (whole, reach) = (self.region(), region.grown([2; 3]));
+        let meets = |block: &Region, a: usize| {
+            let shifts = [-1, 0, 1].map(|turns| turns * whole.extent[a] as i64);
+            shifts
+                .iter()
+                .any(|shift| block.start[a] + shift < reach.span(a).end && block.span(a).end + shift > reach.start[a])
+        };
         let mut pieces =
-            self.pieces.iter().zip(&self.header.blocks).filter(|(_, block)| block.overlap(region).count() > 0);
+            self.pieces.iter().zip(&self.header.blocks).filter(|(_, block)| (0..3).all(|a| meets(block, a)));
         pieces.try_for_each(|(path, _)| damaged(path, File::open(path).and_then(&mut add))).map(|()| all)
     }
 

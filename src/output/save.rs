@@ -15,7 +15,7 @@ use crate::solver::Snapshot;
 
 pub(super) const FACES: [&str; 3] = ["faces_x", "faces_y", "faces_z"];
 pub(super) const SOLID: &str = "solid";
-pub(super) const WALL_FACES: &str = "wall_faces";
+pub(super) const WALL_PATCHES: &str = "wall_patches";
 const CHUNK_VALUES: usize = 1 << 17;
 
 pub(super) fn write(path: &Path, snapshot: &Snapshot, header: &Header) -> Result<()> {
@@ -30,13 +30,17 @@ fn write_file(path: &Path, snapshot: &Snapshot, header: &Header) -> hdf5::Result
     attribute(&file, "step", header.clock.step)?;
     list(&file, "header", &serde_json::to_vec(header).expect("a header is plain data"))?;
     write_coordinates(&file, snapshot)?;
-    field::<_, u8>(&file, SOLID, snapshot.as_array(&Vec::from_iter(snapshot.solid.iter().map(|&s| u8::from(s)))))?;
+    field::<_, u8>(
+        &file,
+        SOLID,
+        snapshot.as_array(&Vec::from_iter(snapshot.occupancy.solid.iter().map(|&s| u8::from(s)))),
+    )?;
     for variable in snapshot.variables().filter(|variable| header.fields.contains(&variable.name)) {
         let write = if header.single_precision { field::<f64, f32> } else { field::<f64, f64> };
         set_units(&write(&file, &variable.name, snapshot.as_array(&variable.values))?, variable.units)?;
     }
-    if !snapshot.coverages.faces.is_empty() {
-        list(&file, WALL_FACES, &snapshot.coverages.faces)?;
+    if !snapshot.coverages.patches.is_empty() {
+        list(&file, WALL_PATCHES, &snapshot.coverages.patches)?;
         for (species, values) in snapshot.case.adsorbed().iter().zip(&snapshot.coverages.values) {
             list(&file, &coverage_name(species), values)?;
         }

@@ -31,7 +31,7 @@ pub struct TextField<'a> {
 pub fn fields(snapshot: &Snapshot, label: u64) -> Vec<TextField<'_>> {
     let (case, model) = (&snapshot.case, &snapshot.case.model);
     let (densities, masses, dims) = (model.density_count(), model.mass_count(), model.dims);
-    let ones = (model.volume_fraction_count() == 0).then(|| Cow::from(vec![1.0; snapshot.solid.len()]));
+    let ones = (model.volume_fraction_count() == 0).then(|| Cow::from(vec![1.0; snapshot.occupancy.solid.len()]));
     let mut conserved: Vec<Cow<[f64]>> = snapshot.conserved.iter().map(|values| values.into()).collect();
     conserved.extend(ones.clone());
     if model.gas().is_some() {

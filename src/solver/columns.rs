@@ -1,9 +1,14 @@
 //! Tables that set-up fills for kernels to read: per cell along an axis, or per record of a list.
 
 use fluxwall_kernels::trace::{Field, Value};
+use rayon::prelude::*;
 
 use crate::Result;
 use crate::backend::{Buffer, Device, Layout};
+use crate::geometry::Vector;
+
+/// The fewest rows that are worth a thread.
+const GRAIN: usize = 1 << 12;
 
 /// A quantity of a table. One that cannot vary is a constant of the kernel, and whatever it switches off folds away.
 #[derive(Clone, Copy, Debug)]
@@ -25,13 +30,36 @@ pub(super) fn load_each(columns: &[Column], table: Field) -> Vec<Value> {
     columns.iter().map(|column| column.load(table)).collect()
 }
 
+/// Stores what one kernel leaves for another. Constants and repeats take no room.
+pub(super) struct Handover {
+    record: Field,
+    stored: Vec<Value>,
+}
+
+impl Handover {
+    pub fn new(record: Field) -> Self {
+        Self { record, stored: Vec::new() }
+    }
+
+    pub fn put(&mut self, value: Value) -> Column {
+        if let Some(constant) = value.known() {
+            return Column::Constant(constant);
+        }
+        Column::Stored(self.stored.iter().position(|&earlier| earlier == value).unwrap_or_else(|| {
+            self.record.store(self.stored.len(), value);
+            self.stored.push(value);
+            self.stored.len() - 1
+        }))
+    }
+}
+
 /// A table being built, with one row for each of some items.
 pub(super) struct Columns<'a, T> {
     items: &'a [T],
     stored: Vec<Vec<f64>>,
 }
 
-impl<'a, T> Columns<'a, T> {
+impl<'a, T: Sync> Columns<'a, T> {
     pub fn new(items: &'a [T]) -> Self {
         Self { items, stored: Vec::new() }
     }
@@ -40,13 +68,26 @@ impl<'a, T> Columns<'a, T> {
         self.items
     }
 
-    pub fn add(&mut self, value: impl Fn(&T) -> f64) -> Column {
-        self.stored.push(self.items.iter().map(value).collect());
+    pub fn add(&mut self, value: impl Fn(&T) -> f64 + Sync) -> Column {
+        self.stored.push(self.items.par_iter().with_min_len(GRAIN).map(&value).collect());
         Column::Stored(self.stored.len() - 1)
     }
 
-    pub fn add_each(&mut self, count: usize, value: impl Fn(&T, usize) -> f64) -> Vec<Column> {
+    pub fn add_each(&mut self, count: usize, value: impl Fn(&T, usize) -> f64 + Sync) -> Vec<Column> {
         (0..count).map(|index| self.add(|item| value(item, index))).collect()
+    }
+
+    /// Several columns that are worked out together. `fill` starts from zeros.
+    pub fn add_rows(&mut self, count: usize, fill: impl Fn(&T, &mut [f64]) + Sync) -> Vec<Column> {
+        let mut rows = vec![0.0; count * self.items.len()];
+        rows.par_chunks_mut(count).zip(self.items).with_min_len(GRAIN).for_each(|(row, item)| fill(item, row));
+        let column = |index: usize| rows.chunks(count).map(|row| row[index]).collect();
+        self.stored.par_extend((0..count).into_par_iter().map(column));
+        (self.stored.len() - count..self.stored.len()).map(Column::Stored).collect()
+    }
+
+    pub fn add_vectors(&mut self, dims: usize, vector: impl Fn(&T) -> Vector + Sync) -> Vec<Column> {
+        self.add_rows(dims, |item, row| row.copy_from_slice(&vector(item)[..dims]))
     }
 
     pub fn into_list(self, name: &'static str, device: &mut Device) -> Result<Buffer> {

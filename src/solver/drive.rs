@@ -27,7 +27,7 @@ pub struct Drive {
 /// The size of each sum's integrand, from the initial state of the first cell.
 fn scales(case: &Case) -> [f64; SUMS] {
     let mut state = case.initial.blank();
-    case.initial.evaluate([0; 3], &mut state);
+    case.initial.evaluate([0; 3], None, &mut state);
     let point = case.model.point(&state);
     let flux = point.density * (point.sound_speed + point.speed_squared.sqrt());
     let thermal =
@@ -45,7 +45,7 @@ pub(super) fn measure(stage: Stage) -> Option<Launch> {
             let (point, zero) = (cell.point(), Value::from(0.0));
             let share =
                 |axis: usize| (cell.along(axis, |table| table.inverse_width) * case.grid.axes[axis].length()).recip();
-            let weight = (0..model.dims).fold(Value::from(PARTS), |weight, axis| weight * share(axis));
+            let weight = (0..model.dims).fold(cell.fraction() * PARTS, |weight, axis| weight * share(axis));
             let thermal =
                 model.gas().map_or([zero; 2], |_| [point.density * point.temperature, model.heat_capacity(&point)]);
             let momentum = (0..3).map(|axis| point.conserved.momentum.get(axis).copied().unwrap_or(zero));

@@ -13,7 +13,11 @@ use crate::parallel::Block;
 
 /// Values of the marker field. A fluid cell is near a body if its wide viscous stencil would reach too far in.
 pub(super) const NEAR_BODY: f64 = 1.0;
-pub(super) const SOLID: f64 = 2.0;
+/// The flux wall solves all faces of such a cell.
+pub(super) const IN_BAND: f64 = 2.0;
+/// A cut cell's marker is [`SOLID`] less its volume fraction.
+pub(super) const CUT: f64 = 3.0;
+pub(super) const SOLID: f64 = 4.0;
 
 pub(super) struct Fields {
     /// The conserved variables at the start of a step.
@@ -25,6 +29,8 @@ pub(super) struct Fields {
     pub primitives: Vec<Buffer>,
     pub gradients: Option<Buffer>,
     pub transport: Option<Buffer>,
+    /// The layers of the halo in which the transport properties are read.
+    pub transport_layers: usize,
     /// The marker; then, for the ghost-cell wall, the index of the wall face above the cell on each axis.
     pub markers: Option<Buffer>,
     pub control: Buffer,
@@ -45,8 +51,8 @@ pub(super) fn conduction_offset_component(case: &Case) -> Option<usize> {
 
 impl Fields {
     /// Checks that the large arrays fit before it allocates any.
-    pub fn new(case: &Case, block: &Block, halo: usize, fused: bool, device: &mut Device) -> Result<Self> {
-        let (model, dims) = (&case.model, case.grid.dims);
+    pub fn new(case: &Case, block: &Block, overhang: usize, fused: bool, device: &mut Device) -> Result<Self> {
+        let (model, dims, halo) = (&case.model, case.grid.dims, case.scheme.reach().max(overhang));
         let layout = |components: usize| Layout::field(block.region.extent, case.grid.layers(halo), components);
         let primitive = model.primitive_count()
             + temperature_component(case).iter().chain(&conduction_offset_component(case)).count();
@@ -72,6 +78,7 @@ impl Fields {
             primitives: (0..copies).map(|_| device.allocate("primitive", layout(primitive))).collect::<Result<_>>()?,
             gradients,
             transport,
+            transport_layers: if case.walls == Walls::Flux { overhang.max(2) - 1 } else { 1 },
             markers,
             control: device.allocate("control", control::layout(case))?,
             body_temperatures: case
@@ -183,18 +190,46 @@ impl Neighbour<'_> {
         self.marker().at_least(SOLID)
     }
 
+    /// The fluid's share of the cell.
+    pub fn fraction(&self) -> Value {
+        (-self.marker() + SOLID).min(1.0)
+    }
+
     /// A quantity on this cell's lower and upper face.
     pub fn reconstruct(&self, axis: usize, quantity: impl Fn(Self) -> Value) -> [Value; 2] {
+        self.faces_from(axis, &self.stencil(axis, quantity))
+    }
+
+    fn stencil(&self, axis: usize, quantity: impl Fn(Self) -> Value) -> Vec<Value> {
+        let radius = self.case.scheme.reconstruction.radius() as i32;
+        (-radius..=radius).map(|cells| quantity(self.shifted(axis, cells))).collect()
+    }
+
+    /// A cut cell's value is not that at its centre, so a stencil that reaches one continues linearly instead. The
+    /// flux wall's band keeps the next cells on both sides whole.
+    fn clear_of_walls(&self, axis: usize, mut stencil: Vec<Value>) -> Vec<Value> {
+        let radius = stencil.len() as i32 / 2;
+        for step in [-1, 1].into_iter().filter(|_| self.case.walls == Walls::Flux) {
+            let (place, mut marker) = (|cells: i32| (radius + step * cells) as usize, None);
+            for cells in 2..=radius {
+                let own = self.shifted(axis, step * cells).marker();
+                let worst = *marker.insert(marker.map_or(own, |nearer: Value| nearer.max(own)));
+                let continued = stencil[place(cells - 1)] * 2.0 - stencil[place(cells - 2)];
+                stencil[place(cells)] = worst.at_least(CUT).select(continued, stencil[place(cells)]);
+            }
+        }
+        stencil
+    }
+
+    fn faces_from(&self, axis: usize, averages: &[Value]) -> [Value; 2] {
         let scheme = self.case.scheme.reconstruction;
-        let radius = scheme.radius() as i32;
-        let averages: Vec<Value> = (-radius..=radius).map(|cells| quantity(self.shifted(axis, cells))).collect();
         match scheme {
             Reconstruction::Constant => [averages[0]; 2],
-            Reconstruction::Muscl(muscl) => muscl.faces(&averages),
+            Reconstruction::Muscl(muscl) => muscl.faces(averages),
             Reconstruction::Weno(weno) => {
                 let (table, row) = self.table(axis);
                 weno.faces(
-                    &averages,
+                    averages,
                     &table.stencils.iter().map(|stencil| stencil.map(|column| column.load(row))).collect::<Vec<_>>(),
                 )
             }
@@ -205,7 +240,12 @@ impl Neighbour<'_> {
     pub fn face_states(&self, axis: usize) -> [Primitive<Value>; 2] {
         let model = &self.case.model;
         let faces: Vec<[Value; 2]> = (0..model.primitive_count())
-            .map(|variable| self.reconstruct(axis, |cell| cell.primitive.load(variable)))
+            .map(|variable| {
+                self.faces_from(
+                    axis,
+                    &self.clear_of_walls(axis, self.stencil(axis, |cell| cell.primitive.load(variable))),
+                )
+            })
             .collect();
         [0, 1].map(|side| model.bounded(model.primitive_from(&faces.iter().map(|pair| pair[side]).collect::<Vec<_>>())))
     }

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fluxwall_kernels::flow::Primitive;
 
+use super::Occupancy;
 use crate::Result;
 use crate::backend::{Buffer, Cell, Device};
 use crate::case::{Case, Walls};
@@ -26,7 +27,7 @@ fn distance(case: &Case, body: &Body, point: Vector, axes: std::ops::Range<usize
 /// Where layers overlap, the largest change wins.
 fn add_thermal_layers(case: &Case, bodies: &[&Body], point: Vector, state: &mut Primitive<f64>) {
     let change = |body: &&Body| {
-        let (radius, dims) = (body.shape.reach(), case.grid.dims);
+        let (radius, dims) = (body.reach(), case.grid.dims);
         let from_centre = distance(case, body, point, 0..dims).max(radius);
         let depth = (from_centre - radius) / body.wall.thermal_layer;
         let spreading = (dims - 1 + usize::from(case.grid.axisymmetric)) as f64 / 2.0;
@@ -42,7 +43,7 @@ fn add_thermal_layers(case: &Case, bodies: &[&Body], point: Vector, state: &mut 
 pub(super) fn fill(
     case: &Case,
     block: &Block,
-    solid: &[bool],
+    occupancy: &Occupancy,
     primitive: Buffer,
     device: &mut Device,
 ) -> Result<Option<usize>> {
@@ -54,17 +55,20 @@ pub(super) fn fill(
             return;
         }
         let is_near = |body: &&Body| {
-            let reach = body.shape.reach() + LAYER_REACH * body.wall.thermal_layer;
+            let reach = body.reach() + LAYER_REACH * body.wall.thermal_layer;
             distance(case, body, case.grid.centre(block.global(first)), 1..case.grid.dims) < reach
         };
         let near: Vec<&Body> = layered.iter().copied().filter(is_near).collect();
-        for (i, &is_solid) in interior.span(0).zip(&solid[interior.position(first)..]) {
+        let start = interior.position(first);
+        let mut cut = occupancy.cut_from(start).iter().peekable();
+        for (i, &is_solid) in interior.span(0).zip(&occupancy.solid[start..]) {
             let cell = block.global([i, first[1], first[2]]);
-            if !case.initial.evaluate(cell.map(|index| index as usize), &mut state) && !is_solid {
+            let sample = cut.next_if(|part| part.position == start + i as usize).map(|part| part.sample);
+            if !case.initial.evaluate(cell.map(|index| index as usize), sample, &mut state) && !is_solid {
                 uncovered.fetch_min(case.grid.region().position(cell), Ordering::Relaxed);
             }
             if !near.is_empty() {
-                add_thermal_layers(case, &near, case.grid.centre(cell), &mut state);
+                add_thermal_layers(case, &near, sample.unwrap_or_else(|| case.grid.centre(cell)), &mut state);
             }
             if is_solid && case.walls == Walls::Flux {
                 state.velocity.fill(0.0);

@@ -16,12 +16,12 @@ pub struct Memory {
     pub drive: Drive,
 }
 
-/// The adsorbed species on some wall faces.
+/// The adsorbed species on some patches of wall.
 #[derive(Clone, Debug, Default)]
 pub struct Coverages {
-    /// Six times the global position of each face's fluid cell, plus twice its axis, plus 1 for the cell's upper face.
-    pub faces: Vec<u64>,
-    /// Per species, then per face.
+    /// 1024 times the global position of each patch's cell, plus its place among that cell's patches.
+    pub patches: Vec<u64>,
+    /// Per species, then per patch.
     pub values: Vec<Vec<f64>>,
 }
 

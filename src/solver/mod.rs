@@ -10,6 +10,7 @@ mod halo;
 mod initial;
 mod limits;
 mod memory;
+mod occupancy;
 mod plan;
 mod probes;
 mod snapshot;
@@ -26,6 +27,7 @@ pub use clock::Clock;
 use control::Fault;
 pub use drive::Drive;
 pub use memory::{Coverages, Memory};
+pub use occupancy::{Occupancy, PartCell};
 use plan::Plan;
 pub use probes::Reading;
 pub use snapshot::{Snapshot, Variable, budget_names, conserved_names, material_names, state_names, variable_names};
@@ -48,7 +50,7 @@ pub struct Simulation {
     clock: Clock,
     /// The host's copy of the control array.
     control: Vec<f64>,
-    solid: Arc<[bool]>,
+    occupancy: Arc<Occupancy>,
     loads: Vec<BodyLoad>,
     memory: Memory,
 }
@@ -73,10 +75,7 @@ impl Simulation {
         // The state alone tells a grid that is far too large, before geometry spends time and memory on it.
         device.reserve(block.region.count() * 3 * case.model.conserved_count() * size_of::<f64>())?;
         let geometry = walls::Geometry::new(&case, &block);
-        let mut solid = vec![false; if device.is_dry() { 0 } else { block.region.count() }];
-        let own_solids =
-            geometry.markers.solids().iter().filter(|&&cell| !device.is_dry() && block.region.contains(cell));
-        own_solids.for_each(|&cell| solid[block.region.position(cell)] = true);
+        let occupancy = if device.is_dry() { Occupancy::default() } else { Occupancy::new(&case, &block, &geometry) };
         let plan = Plan::new(&case, block, geometry, &ranks, &mut device)?;
 
         let parities = if case.scheme.stages.len() % 2 == 1 { plan.fields.primitives.len() } else { 1 };
@@ -95,7 +94,7 @@ impl Simulation {
             stages_done: 0,
             clock,
             control,
-            solid: solid.into(),
+            occupancy: occupancy.into(),
             loads,
             memory,
         };
@@ -107,7 +106,7 @@ impl Simulation {
 
     fn set_initial_state(&mut self, start: Routine) -> Result<()> {
         let (case, primitive) = (&self.case.clone(), self.plan.primitive(0));
-        let uncovered = initial::fill(case, &self.plan.block, &self.solid, primitive, &mut self.device)?;
+        let uncovered = initial::fill(case, &self.plan.block, &self.occupancy, primitive, &mut self.device)?;
         let mut uncovered = [uncovered.map_or(f64::INFINITY, |position| position as f64)];
         self.ranks.least(&mut uncovered);
         if uncovered[0].is_finite() {
@@ -190,7 +189,7 @@ impl Simulation {
         self.clock.advance(self.case.schedule, dt);
         let Some(walls) = &mut self.plan.walls else { return Ok(()) };
         walls.tally.download(&mut self.device)?;
-        self.loads = walls.loads(&self.case, &self.ranks);
+        self.loads = walls.tally.loads(&self.case, &self.ranks);
         self.memory.add(&self.case, &self.loads, dt);
         Ok(())
     }
@@ -210,7 +209,7 @@ impl Simulation {
 
     /// In this block.
     pub fn wall_faces_per_body(&self) -> Vec<usize> {
-        self.plan.walls.as_ref().map_or(Vec::new(), |walls| walls.faces_per_body(&self.case))
+        self.plan.walls.as_ref().map_or(Vec::new(), |walls| walls.pieces_per_body(&self.case))
     }
 
     pub fn memory(&self) -> &Memory {
@@ -276,7 +275,7 @@ impl Simulation {
             clock: self.clock,
             conserved,
             primitive,
-            solid: self.solid.clone(),
+            occupancy: self.occupancy.clone(),
             memory: self.memory.clone(),
             coverages: self
                 .plan

@@ -24,8 +24,6 @@ pub(super) struct Plan {
     pub probes: Probes,
     pub halo: Halo,
     characteristic: Vec<CharacteristicSide>,
-    /// Some ghost of the flux wall samples the halo, which must then be filled before it as well as after.
-    ghosts_read_halo: bool,
 }
 
 impl Plan {
@@ -42,13 +40,12 @@ impl Plan {
         }
         // The last sweep ends the stage where it can. That saves a pass over memory, and costs an array.
         let fused = case.model.gas().is_none() && !matches!(case.walls, Walls::GhostCell(_));
-        let fields = Fields::new(case, &block, halo, fused, device)?;
+        let fields = Fields::new(case, &block, -overhang[0] as usize, fused, device)?;
         Ok(Self {
             halo: Halo::new(case, &block, &fields, device)?,
             characteristic: CharacteristicSide::all(case, &block, device)?,
             probes: Probes::new(case, &block, &fields, device)?,
-            walls: WallKernels::new(case, &block, &fields, geometry, device)?,
-            ghosts_read_halo: case.walls == Walls::Flux && overhang[0] < 0.0,
+            walls: WallKernels::new(case, &block, &fields, geometry, ranks, device)?,
             block,
             fields,
         })
@@ -155,12 +152,7 @@ impl Plan {
     fn stage_tasks(&self, stage: Stage) -> Vec<Task> {
         let (walls, dims, is_fused) =
             (self.walls.as_ref(), stage.case.grid.dims, stage.primitive != stage.next_primitive);
-        let mut tasks = Vec::new();
-        if self.ghosts_read_halo {
-            tasks.extend(self.fill_halo(stage, true));
-        }
-        tasks.extend(launches(walls.and_then(|walls| walls.before_halo(stage))));
-        tasks.extend(launches(update::reactions(stage)));
+        let mut tasks = Vec::from_iter(launches(update::reactions(stage)));
         let sweep = |axis: usize| Sweep {
             stage,
             axis,

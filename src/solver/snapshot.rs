@@ -7,8 +7,9 @@ use fluxwall_kernels::flow::Model;
 use ndarray::ArrayView3;
 
 use super::fields::{conduction_offset_component, temperature_component};
-use super::{Clock, Coverages, Memory, SurfaceRecord};
+use super::{Clock, Coverages, Memory, Occupancy, PartCell, SurfaceRecord};
 use crate::case::Case;
+use crate::geometry::{Vector, displaced};
 use crate::parallel::{Block, Ranks, ordered_sums};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
@@ -28,7 +29,7 @@ pub struct Snapshot {
     pub conserved: Vec<Vec<f64>>,
     /// The stored primitive components, or nothing where `conserved` has the same.
     pub(super) primitive: Vec<Option<Vec<f64>>>,
-    pub solid: Arc<[bool]>,
+    pub occupancy: Arc<Occupancy>,
     pub surface: Vec<SurfaceRecord>,
     pub memory: Memory,
     pub coverages: Coverages,
@@ -134,6 +135,16 @@ impl Snapshot {
         ArrayView3::from_shape([nz, ny, nx], values).expect("one value for each cell")
     }
 
+    /// Per cell, the centroid of its fluid, where its values hold.
+    pub fn centroids(&self) -> Vec<Vector> {
+        let mut points: Vec<Vector> = self.block.region.cells().map(|cell| self.case.grid.centre(cell)).collect();
+        self.occupancy
+            .cut
+            .iter()
+            .for_each(|part| points[part.position] = displaced(points[part.position], 1.0, part.fluid.centroid));
+        points
+    }
+
     /// The integrals over all ranks' fluid cells, in the order of [`budget_names`].
     pub fn budget(&self, ranks: &Ranks) -> Vec<f64> {
         let (grid, region, count) =
@@ -143,12 +154,16 @@ impl Snapshot {
             for (row, first) in region.along(0, 0..1).cells().enumerate() {
                 let (area, span) = (grid.face_area(first, 0, 0), row * widths.len()..(row + 1) * widths.len());
                 for (sum, values) in self.conserved[..count].iter().enumerate() {
-                    let cells = values[span.clone()].iter().zip(&widths).zip(&self.solid[span.clone()]);
+                    let cells = values[span.clone()].iter().zip(&widths).zip(&self.occupancy.solid[span.clone()]);
                     adder.add(
                         sum,
                         cells.map(|((value, width), &solid)| if solid { 0.0 } else { value * (width * area) }),
                     );
                 }
+            }
+            for (sum, values) in self.conserved[..count].iter().enumerate() {
+                let covered = |part: &PartCell| (1.0 - part.fluid.share) * grid.volume(region.cell_at(part.position));
+                adder.add(sum, self.occupancy.cut.iter().map(|part| -values[part.position] * covered(part)));
             }
         })
     }

@@ -12,7 +12,7 @@ use fluxwall_kernels::trace::Value;
 use fluxwall_kernels::{Real, Test};
 
 use super::characteristic::CharacteristicSide;
-use super::fields::{Neighbour, SOLID, Stage};
+use super::fields::{IN_BAND, Neighbour, Stage};
 use super::walls::WallKernels;
 use super::{control, update, viscous};
 use crate::backend::{Binder, Launch};
@@ -129,28 +129,25 @@ impl Sweep<'_> {
             (flux.momentum, flux.energy, hoop_stress) =
                 (stress.traction.iter().map(|&part| -part).collect(), -stress.work, stress.hoop_stress);
         }
-        viscous::add_diffusion(cell, axis, &mut flux);
+        let cells = [cell, cell.shifted(axis, 1)].map(viscous::Diffusing::of);
+        viscous::add_diffusion(case, cells, cell.along(axis, |table| table.inverse_spacing), &mut flux);
         (flux, hoop_stress)
     }
 
-    /// A face of the flux wall carries only its fluid cell's pressure here. The wall's own kernels add the rest.
+    /// The flux wall's own kernels solve the faces of its band.
     fn seal(&self, cell: Neighbour, crossing: &mut Crossing) {
-        let (case, above) = (cell.case, cell.shifted(self.axis, 1));
-        let mut resting = above.state().zip(&cell.state(), |above, own| cell.is_solid().select(above, own));
-        resting.velocity.fill(0.0.into());
-        let mut sealed = case.scheme.riemann.flux_of(&case.model.point(&resting), self.axis);
-        let is_wall = cell.marker().max(above.marker()).at_least(SOLID);
-        crossing.flux = sealed.with(&is_wall.select_each(&sealed.flat(), &crossing.flux.flat()));
-        sealed.conserved.momentum[self.axis] = 0.0.into();
-        crossing.radial = sealed.with(&is_wall.select_each(&sealed.flat(), &crossing.radial.flat()));
+        let is_sealed = cell.marker().max(cell.shifted(self.axis, 1).marker()).at_least(IN_BAND);
+        for flux in [&mut crossing.flux, &mut crossing.radial] {
+            *flux = flux.with(&flux.flat().into_iter().map(|open| is_sealed.select(0.0, open)).collect::<Vec<_>>());
+        }
     }
 
     /// The cell's rates of change, times its width.
     fn rates(&self, cell: Neighbour, crossing: &Crossing) -> Conserved<Value> {
         let (case, axis, point) = (cell.case, self.axis, cell.point());
         let mut rates = crossing.flux.conserved.map(|upper| upper.previous() - upper);
-        let mut jumps: Vec<Value> = crossing.flux.transported.iter().map(|&upper| upper - upper.previous()).collect();
-        let mut sources = case.scheme.riemann.fraction_source(&point, axis, &jumps);
+        let jumps: Vec<Value> = crossing.flux.transported.iter().map(|&upper| upper - upper.previous()).collect();
+        let mut expansions = jumps.clone();
         if case.grid.axisymmetric && axis == 1 {
             let weight = cell.along(1, |table| table.curvature[0]) * 0.5 / cell.along(1, |table| table.inverse_width);
             let spread = |upper: Value| (upper.previous() + upper) * weight;
@@ -159,13 +156,9 @@ impl Sweep<'_> {
                 spreading.volume_fractions.fill(0.0.into());
             }
             rates = rates.zip(&spreading, |rate, spreading| rate - spreading);
-            jumps = zip_with(&jumps, &crossing.radial.transported, |jump, upper| jump + spread(upper));
+            expansions = zip_with(&jumps, &crossing.radial.transported, |jump, upper| jump + spread(upper));
         }
-        if let Some(mixture) = case.model.fluids().filter(|mixture| mixture.wood_sound_speed) {
-            let compaction = mixture.compaction(&point.primitive.fractions, point.primitive.pressure) * jumps[0];
-            sources[0] += compaction;
-            sources[jumps.len() - 1] -= compaction;
-        }
+        let sources = case.scheme.riemann.fraction_source(&case.model, &point, axis, &jumps, &expansions);
         rates.volume_fractions = zip_with(&rates.volume_fractions, &sources, |rate, source| rate + source);
         rates
     }

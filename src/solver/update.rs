@@ -4,7 +4,7 @@ use fluxwall_kernels::Real;
 use fluxwall_kernels::flow::sources::push;
 use fluxwall_kernels::flow::{Conserved, Medium, Point};
 use fluxwall_kernels::gas::stiff::Stiff;
-use fluxwall_kernels::math::{dot, sum, zip_with};
+use fluxwall_kernels::math::{sum, zip_with};
 use fluxwall_kernels::trace::{Field, Reduction, Value};
 
 use super::columns::load_each;
@@ -43,10 +43,6 @@ fn overshoot(case: &Case, point: &Point<Value>, rates: &[Value], dt: Value) -> V
     zip_with(&point.conserved.masses, rates, excess).into_iter().fold(Value::from(0.0), Value::max)
 }
 
-fn internal_energy(state: &Conserved<Value>) -> Value {
-    state.energy - dot(&state.momentum, &state.momentum) / sum(&state.masses) * 0.5
-}
-
 /// Adds the reaction source of a stage. A cell for which the step is too long gets its mean rates over the step.
 pub(super) fn reactions(stage: Stage) -> Option<Launch> {
     let gas = stage.case.model.gas().filter(|_| stage.case.chemistry.reactions == Reactions::InStages)?;
@@ -60,7 +56,7 @@ pub(super) fn reactions(stage: Stage) -> Option<Launch> {
         if count <= MOST_SPECIES_RESCUED {
             rates.push(0.0.into());
             rates = Value::when(is_unstable.and(takes_sources(cell)), &rates, || {
-                let reacted = RESCUE.react(gas, masses, internal_energy(&point.conserved), dt);
+                let reacted = RESCUE.react(gas, masses, point.conserved.internal_energy(), dt);
                 [zip_with(masses, &reacted, |old, new| (new - old) * dt.recip()), vec![reacted[count]]].concat()
             });
             code = rates[count].above(0.0).select(Fault::Chemistry.code(), Fault::NONE);
@@ -119,7 +115,7 @@ pub(super) fn split_reactions(stage: Stage) -> Option<Launch> {
     Some(Launch::map(name, stage.block.interior(), |binder| {
         let (cell, accumulator) = (stage.cell(binder), binder.at(stage.fields.accumulator));
         let (state, dt) = (load_conserved(stage.case, accumulator), binder.at(stage.fields.control).load(control::DT));
-        let (masses, energy) = (&state.masses, internal_energy(&state));
+        let (masses, energy) = (&state.masses, state.internal_energy());
         match reactions {
             Reactions::Split(substeps) => accumulator
                 .store_all(Value::when(takes_sources(cell), masses, || substeps.react(gas, masses, energy, dt))),

@@ -2,14 +2,14 @@
 
 use fluxwall_kernels::Real;
 use fluxwall_kernels::flow::viscous::Gradient;
-use fluxwall_kernels::flow::{Conserved, Medium};
+use fluxwall_kernels::flow::{Conserved, Medium, Primitive};
 use fluxwall_kernels::gas::diffusion;
 use fluxwall_kernels::math::mean;
 use fluxwall_kernels::trace::Value;
 
 use super::fields::{NEAR_BODY, Neighbour, Stage, conduction_offset_component};
 use crate::backend::Launch;
-use crate::case::{Gradients, Walls};
+use crate::case::{Case, Gradients, Walls};
 
 /// Mirrored in a cold wall, a halo's temperature can be negative. Properties are never taken below this, in K.
 const COLDEST_HALO: f64 = 50.0;
@@ -77,54 +77,78 @@ pub(super) fn hoop_rate(cell: Neighbour, axis: usize, radial_velocity: Value, gr
     curvature.above(0.0).select(radial_velocity * curvature, gradient.rows[1][1])
 }
 
-fn property_temperature(cell: Neighbour) -> Value {
-    let has_cold_halo = cell.case.sides.iter().flatten().any(|side| side.wall_temperature.is_some());
-    if has_cold_halo { cell.temperature().max(COLDEST_HALO) } else { cell.temperature() }
+fn property_temperature(case: &Case, temperature: Value) -> Value {
+    let has_cold_halo = case.sides.iter().flatten().any(|side| side.wall_temperature.is_some());
+    if has_cold_halo { temperature.max(COLDEST_HALO) } else { temperature }
 }
 
-fn conduction_temperature(cell: Neighbour) -> Value {
-    cell.temperature()
-        + conduction_offset_component(cell.case).map_or(0.0.into(), |component| cell.primitive.load(component))
-}
-
-/// Computes a gas's conductivity and diffusivities in each cell, and one layer beyond.
+/// Computes a gas's conductivity and diffusivities in each cell, and in the halo that faces read.
 pub(super) fn transport(stage: Stage) -> Option<Launch> {
     let ((diffusion, gas), buffer) =
         stage.case.chemistry.diffusion.zip(stage.case.model.gas()).zip(stage.fields.transport)?;
-    Some(Launch::map("transport", stage.block.interior().grown(stage.case.grid.layers(1)), |binder| {
-        let cell = stage.cell(binder);
-        let state = cell.state();
-        binder.at(buffer).store_all(diffusion.properties(
-            gas,
-            state.densities[0],
-            state.pressure,
-            property_temperature(cell),
-            &state.fractions,
-        ));
-    }))
+    Some(Launch::map(
+        "transport",
+        stage.block.interior().grown(stage.case.grid.layers(stage.fields.transport_layers)),
+        |binder| {
+            let cell = stage.cell(binder);
+            let state = cell.state();
+            binder.at(buffer).store_all(diffusion.properties(
+                gas,
+                state.densities[0],
+                state.pressure,
+                property_temperature(stage.case, cell.temperature()),
+                &state.fractions,
+            ));
+        },
+    ))
 }
 
-/// Adds species diffusion and heat conduction to the flux through a cell's upper face.
-pub(super) fn add_diffusion(cell: Neighbour, axis: usize, flux: &mut Conserved<Value>) {
-    let (case, cells, inverse_spacing) =
-        (cell.case, [cell, cell.shifted(axis, 1)], cell.along(axis, |table| table.inverse_spacing));
-    match (&case.model.medium, case.chemistry.diffusion, cell.transport) {
-        (Medium::Gas { gas, .. }, Some(diffusion), Some(transport)) => {
-            let [left, right] = [0, 1].map(|side| diffusion::Cell {
-                density: cells[side].state().densities[0],
-                temperature: property_temperature(cells[side]),
-                conduction_temperature: conduction_temperature(cells[side]),
-                fractions: cells[side].state().fractions,
-                properties: transport.shifted(axis, side as i32).load_all(0..diffusion.property_count(gas)),
+/// One of the two cells between which heat and species diffuse.
+pub(super) struct Diffusing {
+    pub state: Primitive<Value>,
+    pub temperature: Value,
+    /// The values whose differences drive the fluxes.
+    pub fractions: Vec<Value>,
+    pub conduction_temperature: Value,
+    /// A gas's, from [`transport`].
+    pub properties: Vec<Value>,
+}
+
+impl Diffusing {
+    pub fn of(cell: Neighbour) -> Self {
+        let offset =
+            conduction_offset_component(cell.case).map_or(0.0.into(), |component| cell.primitive.load(component));
+        let count =
+            cell.case.chemistry.diffusion.zip(cell.case.model.gas()).map_or(0, |(own, gas)| own.property_count(gas));
+        Self {
+            state: cell.state(),
+            temperature: cell.temperature(),
+            fractions: cell.state().fractions,
+            conduction_temperature: cell.temperature() + offset,
+            properties: cell.transport.map_or(Vec::new(), |transport| transport.load_all(0..count)),
+        }
+    }
+}
+
+/// Adds species diffusion and heat conduction to the flux from one cell to the next.
+pub(super) fn add_diffusion(case: &Case, cells: [Diffusing; 2], inverse_spacing: Value, flux: &mut Conserved<Value>) {
+    match (&case.model.medium, case.chemistry.diffusion) {
+        (Medium::Gas { gas, .. }, Some(diffusion)) => {
+            let [left, right] = cells.map(|cell| diffusion::Cell {
+                density: cell.state.densities[0],
+                temperature: property_temperature(case, cell.temperature),
+                conduction_temperature: cell.conduction_temperature,
+                fractions: cell.fractions,
+                properties: cell.properties,
             });
             let (species, energy) = diffusion.flux(gas, &left, &right, inverse_spacing);
             flux.masses.iter_mut().zip(species).for_each(|(flux, diffused)| *flux += diffused);
             flux.energy += energy;
         }
-        (Medium::Fluids(mixture), ..) if mixture.conducts() => {
-            let [left, right] = cells.map(|cell| case.model.conductivity(&cell.point()));
+        (Medium::Fluids(mixture), _) if mixture.conducts() => {
+            let [left, right] = cells.each_ref().map(|cell| case.model.conductivity(&case.model.point(&cell.state)));
             flux.energy += mean(left, right)
-                * (conduction_temperature(cells[0]) - conduction_temperature(cells[1]))
+                * (cells[0].conduction_temperature - cells[1].conduction_temperature)
                 * inverse_spacing;
         }
         _ => {}

@@ -73,7 +73,7 @@ fn a_state_of_more_than_two_to_the_31_values_matches_the_case_that_it_tiles() {
         Setup::new(&[20 * tiles; 3]).with(wave).steps(2, 0.01).run()
     };
     let (small, large) = (tiled(1), tiled(38));
-    assert!(large.conserved.len() * large.solid.len() > 1 << 31);
+    assert!(large.conserved.len() * large.occupancy.solid.len() > 1 << 31);
     for (small_values, large_values) in small.conserved.iter().zip(&large.conserved) {
         let in_tile = |cell: [i64; 3]| small_values[small.block.region.position(cell.map(|index| index % 20))];
         assert!(

@@ -192,7 +192,7 @@ fn the_mass_flux_controller_holds_its_target_and_balances_the_drag() {
     let driven = Setup::new(&[24, 24]).with(circle([0.5, 0.5], 0.2)).viscous(0.03).with(json!({"mean_mflux.1": 0.01}));
     let mut simulation = driven.steps(4000, 16.0).start();
     let end = finish(&mut simulation);
-    let volume = end.solid.iter().filter(|solid| !**solid).count() as f64 / 576.0;
+    let volume = end.occupancy.solid.iter().filter(|solid| !**solid).count() as f64 / 576.0;
     assert_near(budget(&end)[1] / volume, 0.01, 1e-5);
     assert_near(end.memory.drive.strengths[0] * volume, simulation.loads()[0].force()[0], 1e-4);
 }
@@ -204,7 +204,7 @@ fn the_thermostat_holds_the_mean_temperature_against_a_cold_wall() {
     let end = finish(&mut simulation);
     let fluid = |name: &str| {
         Vec::from_iter(
-            field(&end, name).into_iter().zip(end.solid.iter()).filter(|(_, solid)| !**solid).map(|(x, _)| x),
+            field(&end, name).into_iter().zip(end.occupancy.solid.iter()).filter(|(_, solid)| !**solid).map(|(x, _)| x),
         )
     };
     assert_near(dot(&fluid("density"), &fluid("temperature")) / fluid("density").iter().sum::<f64>(), 1010.0, 1e-5);

@@ -43,7 +43,7 @@ fn the_gas_gains_exactly_what_a_burning_wall_gives() {
 fn assert_physical(end: &Snapshot) {
     let species: Vec<Vec<f64>> =
         end.variables().filter(|v| v.name.starts_with("Y_")).map(|v| v.values.into_owned()).collect();
-    let sums = (0..end.solid.len()).map(|cell| species.iter().map(|y| y[cell]).sum::<f64>() - 1.0);
+    let sums = (0..end.occupancy.solid.len()).map(|cell| species.iter().map(|y| y[cell]).sum::<f64>() - 1.0);
     assert!(largest(&sums.collect::<Vec<_>>()) < 1e-14 && species.iter().flatten().all(|y| (0.0..=1.0).contains(y)));
     assert!(field(end, "temperature").iter().all(|&temperature| temperature > 250.0));
 }

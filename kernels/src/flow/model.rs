@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::viscous::Viscosity;
-use super::{Conserved, EPSILON, Fluids, Primitive};
+use super::{Conserved, EPSILON, Fluid, Fluids, Primitive};
 use crate::Real;
 use crate::gas::Gas;
-use crate::math::{dot, scaled, sum};
+use crate::math::{dot, scaled, sum, zip_with};
 
 /// How far a face's mass fraction may fall below zero. Cutting at zero itself would move radicals at the foot of a
 /// front, and their heat of formation, further from MFC's goldens than its tolerance allows.
@@ -246,12 +246,21 @@ impl Model {
         }
     }
 
-    /// The state a share of the way from one to another. Temperature, where there is one, is linear in place of density.
-    pub fn between<R: Real>(&self, from: &Primitive<R>, to: &Primitive<R>, share: R) -> Primitive<R> {
-        let blend = |from: R, to: R| from + share * (to - from);
-        let (state, temperature) =
-            (from.zip(to, blend), blend(self.point(from).temperature, self.point(to).temperature));
-        if self.has_temperature() { self.at_temperature(&state, temperature) } else { state }
+    /// The energy per volume that a state could lose and stay physical.
+    pub fn thermal_energy<R: Real>(&self, state: &Conserved<R>) -> R {
+        let least = match &self.medium {
+            Medium::Fluids(mixture) => {
+                let mixed = |property: fn(&Fluid) -> f64| mixture.mix(&state.volume_fractions, property);
+                let tension = mixed(|fluid| fluid.pi_inf) / (mixed(|fluid| fluid.gamma) + 1.0);
+                tension + mixture.mix(&state.masses, |fluid| fluid.qv)
+            }
+            // The enthalpies at 200 and 300 K, where the data still hold, continued to absolute zero.
+            Medium::Gas { gas, .. } => dot(
+                &state.masses,
+                &zip_with(&gas.enthalpies(200.0), &gas.enthalpies(300.0), |low: f64, high| 3.0 * low - 2.0 * high),
+            ),
+        };
+        state.internal_energy() - least
     }
 
     /// The state with the same pressure, velocity and composition at another temperature.

@@ -39,6 +39,10 @@ impl Condition {
         }
     }
 
+    pub fn is_characteristic(self) -> bool {
+        matches!(self, Self::Characteristic(_))
+    }
+
     pub fn is_wall(self) -> bool {
         matches!(self, Self::SlipWall | Self::NoSlipWall)
     }

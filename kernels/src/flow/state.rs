@@ -1,7 +1,7 @@
 //! The variables of one point. Arrays store them in the order of the fields.
 
 use crate::Real;
-use crate::math::zip_with;
+use crate::math::{dot, sum, zip_with};
 
 /// What is reconstructed.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +22,12 @@ pub struct Conserved<R> {
     pub momentum: Vec<R>,
     pub energy: R,
     pub volume_fractions: Vec<R>,
+}
+
+impl<R: Real> Conserved<R> {
+    pub fn internal_energy(&self) -> R {
+        self.energy - dot(&self.momentum, &self.momentum) / sum(&self.masses) * 0.5
+    }
 }
 
 macro_rules! flat_views {

@@ -1,44 +1,54 @@
-//! The flux wall: a face between fluid and solid carries exactly what the surface gives and takes.
+//! The flux wall: each patch of true surface in a cut cell carries exactly what that surface gives and takes.
 //!
-//! Each face closes its own balance between the true wall and a sample at or just past its fluid cell's centre, at the distance ℓ in
-//! which steady diffusion is linear. No ghost value enters.
+//! A patch closes its own balance between the wall and a sample of the fluid on its normal, at the distance ℓ in which
+//! steady diffusion is linear. The sample is never nearer than a set part of a cell, so a small cell is no stiffer
+//! than a whole one.
 
+use super::slopes::Slopes;
 use super::{Physics, Wall};
 use crate::Real;
 use crate::flow::viscous::Gradient;
-use crate::flow::{Conserved, Primitive};
+use crate::flow::{Conserved, Point, Primitive};
 use crate::math::{TINY, dot, mean, scaled, sum, zip_with};
 
-/// In one Euler step a wall takes at most this share of a cell's species, or of its difference from the wall.
+/// In one Euler step a wall takes at most this share of a species, or of the flow against it.
 const MOST_TAKEN: f64 = 0.9;
+/// The fastest decay toward the wall's velocity or temperature, times the step. Every time stepper is stable to 2.
+const FASTEST_DECAY: f64 = 1.8;
 
-/// A face between a fluid cell and a solid one.
+/// A body's surface within one cell. Offsets are from the centroid of the cell's fluid.
 #[derive(Clone, Debug)]
-pub struct Face<R> {
+pub struct Patch<R> {
     pub wall: Wall<R>,
-    /// The unit vector along the face's axis, toward the fluid.
-    pub direction: Vec<R>,
-    /// True wall area per face area.
-    pub share: R,
+    pub to_wall: Vec<R>,
+    pub to_sample: Vec<R>,
     /// ℓ of the sample, in m.
     pub distance: R,
+    /// The surface's velocity along itself, and that rigid motion continued to the sample.
+    pub motion: Vec<R>,
+    pub sample_motion: Vec<R>,
 }
 
-/// What a face would give its cell, per face area, before any limit.
+/// What a patch would give its cell, per area, before any limit.
 #[derive(Clone, Debug)]
 pub struct Offer<R> {
     /// Per surface reaction: its rate in kmol/(m² s), and the energy of the gas it exchanges in J/kmol.
     pub progress: Vec<R>,
     pub reaction_energy: Vec<R>,
+    /// The sample's density of each species that reactions may take.
+    pub stock: Vec<R>,
     pub blown_masses: Vec<R>,
     pub blown_energy: R,
     /// The velocity of the fluid on the wall.
     pub velocity: Vec<R>,
     pub friction: Vec<R>,
+    pub friction_work: R,
     pub heat: R,
-    /// The wall pressure less the cell's, which the sweep has already applied.
-    pub excess_pressure: R,
-    /// Diffusivities of momentum and heat, in m²/s.
+    /// The fluid's pressure on the wall, and what stopping its flow against the wall adds to that.
+    pub pressure: R,
+    pub impact: R,
+    /// The speed in m/s with which that flow is stopped, and the diffusivities of momentum and heat in m²/s.
+    pub wave_speed: R,
     pub kinematic_viscosity: R,
     pub thermal_diffusivity: R,
     pub temperature: R,
@@ -46,9 +56,9 @@ pub struct Offer<R> {
 }
 
 impl<R: Copy> Offer<R> {
-    /// How many entries an offer has.
+    /// How many entries an offer has at most.
     pub fn count(reactions: usize, masses: usize, dims: usize) -> usize {
-        2 * reactions + masses + 2 * dims + 7
+        2 * (reactions + masses + dims) + 10
     }
 
     /// Converts the entries one by one, in a fixed order.
@@ -57,12 +67,16 @@ impl<R: Copy> Offer<R> {
         Offer {
             progress: each(&self.progress),
             reaction_energy: each(&self.reaction_energy),
+            stock: each(&self.stock),
             blown_masses: each(&self.blown_masses),
             velocity: each(&self.velocity),
             friction: each(&self.friction),
             blown_energy: f(self.blown_energy),
+            friction_work: f(self.friction_work),
             heat: f(self.heat),
-            excess_pressure: f(self.excess_pressure),
+            pressure: f(self.pressure),
+            impact: f(self.impact),
+            wave_speed: f(self.wave_speed),
             kinematic_viscosity: f(self.kinematic_viscosity),
             thermal_diffusivity: f(self.thermal_diffusivity),
             temperature: f(self.temperature),
@@ -71,61 +85,77 @@ impl<R: Copy> Offer<R> {
     }
 }
 
-impl<R: Real> Face<R> {
-    /// Solves the surface from the sampled state.
-    pub fn offer(&self, physics: Physics, state: &Primitive<R>, coverages: &[R], dt: R) -> Offer<R> {
+impl<R: Real> Patch<R> {
+    /// Solves the surface from its cell's state.
+    pub fn offer(&self, physics: Physics, cell: &Slopes<R>, coverages: &[R], dt: R) -> Offer<R> {
         let (model, zero) = (physics.model, R::from(0.0));
-        let (cell, fluid) = (model.point(state), self.wall.fluid(physics, state, self.distance, coverages, dt));
-        let speed = fluid.blow_speed + fluid.stefan_speed;
-        let velocity = self.wall.blowing(speed);
-        let slip = zip_with(&state.velocity, &velocity, |cell, wall| cell - wall);
+        let sample = model.point(&cell.sample(model, &self.to_sample));
+        let fluid = self.wall.fluid(physics, &sample.primitive, self.distance, coverages, dt);
+        let blowing = self.wall.blowing(fluid.blow_speed + fluid.stefan_speed);
+        let velocity = zip_with(&blowing, &self.motion, |normal, along| normal + along);
+        let (friction, kinematic_viscosity) = self.friction(physics, &sample, &fluid.point, &blowing);
+        let (heat, thermal_diffusivity) = self.conduction(physics, &sample, &fluid.point);
+        let touching = cell.limited(model, &self.to_wall);
+        let (impact, wave_speed) = self.impact(physics, &sample, &touching, &blowing);
 
-        let (mut friction, mut kinematic_viscosity) = (vec![zero; model.dims], zero);
-        if physics.viscous {
-            let [at_cell, at_wall] =
-                [&cell, &fluid.point].map(|point| model.viscosity(point, &point.conserved.volume_fractions));
-            let viscosity = at_cell.mean(at_wall);
-            let gradient = self.gradient(&slip);
-            let tractions: Vec<Vec<R>> = (0..model.dims).map(|axis| viscosity.traction(&gradient, axis)).collect();
-            friction = tractions.iter().map(|row| -dot(row, &self.direction)).collect();
-            kinematic_viscosity = (viscosity.shear + viscosity.bulk) / cell.density;
-        }
-        let (mut heat, mut thermal_diffusivity) = (zero, zero);
-        if physics.diffusion.is_some() || model.fluids().is_some_and(|mixture| mixture.conducts()) {
-            let conductivity =
-                self.wall.is_thermal().select(mean(model.conductivity(&cell), model.conductivity(&fluid.point)), 0.0);
-            heat = conductivity * (fluid.point.temperature - cell.temperature) * self.share / self.distance;
-            thermal_diffusivity = conductivity / model.heat_capacity(&cell);
-        }
-        // The impact pressure of a fast stream. Being quadratic, it adds no dissipation to slow flow.
-        let leaving = dot(&slip, &self.wall.normal);
-        let excess_pressure = (-cell.density * leaving * leaving.abs()).max(-state.pressure.max(0.0));
-
-        let blown = fluid.blow_speed * self.share;
-        let kinetic = speed * speed * 0.5;
+        let kinetic = dot(&velocity, &velocity) * 0.5;
         let static_enthalpy = fluid.point.enthalpy() - fluid.point.density * fluid.point.speed_squared * 0.5;
         Offer {
-            progress: scaled(&fluid.chemistry.progress, self.share),
             reaction_energy: reaction_energies(physics, fluid.point.temperature, kinetic),
-            blown_masses: scaled(&fluid.point.conserved.masses, blown),
-            blown_energy: (static_enthalpy + fluid.point.density * kinetic) * blown,
+            stock: physics.surface.map_or(Vec::new(), |_| sample.conserved.masses.clone()),
+            blown_masses: scaled(&fluid.point.conserved.masses, fluid.blow_speed),
+            blown_energy: (static_enthalpy + fluid.point.density * kinetic) * fluid.blow_speed,
             velocity,
+            friction_work: dot(&friction, &self.motion),
             friction,
             heat,
-            excess_pressure,
+            pressure: touching.pressure,
+            impact,
+            wave_speed,
             kinematic_viscosity,
             thermal_diffusivity,
             temperature: if model.has_temperature() { fluid.point.temperature } else { zero },
             unsettled: fluid.chemistry.unsettled,
+            progress: fluid.chemistry.progress,
         }
     }
 
-    /// On a fixed no-slip wall the velocity varies along the normal only. The normal's component along the face's
-    /// axis gives way to the area share, which it tends to, so that momentum and heat are closed alike.
-    fn gradient(&self, slip: &[R]) -> Gradient<R> {
-        let shortfall = self.share - dot(&self.wall.normal, &self.direction);
-        let normal = zip_with(&self.wall.normal, &self.direction, |n, m| (n + shortfall * m) / self.distance);
-        Gradient::from_fn(slip.len(), |j, k| slip[j] * normal[k])
+    /// The viscous force on the fluid, and the kinematic viscosity. Relative to the body's own motion, which has no
+    /// strain, the velocity varies along the normal only. A slip wall resists only the normal part.
+    fn friction(&self, physics: Physics, sample: &Point<R>, on_wall: &Point<R>, blowing: &[R]) -> (Vec<R>, R) {
+        let (model, normal) = (physics.model, &self.wall.normal);
+        if !physics.viscous {
+            return (vec![0.0.into(); model.dims], 0.0.into());
+        }
+        let [outer, inner] = [sample, on_wall].map(|point| model.viscosity(point, &point.conserved.volume_fractions));
+        let (viscosity, carried) = (outer.mean(inner), zip_with(blowing, &self.sample_motion, |a, b| a + b));
+        let slip = zip_with(&sample.primitive.velocity, &carried, |fluid, wall| fluid - wall);
+        let slip = self.wall.slips.above(0.0).select_each(&scaled(normal, dot(&slip, normal)), &slip);
+        let gradient = Gradient::from_fn(model.dims, |j, k| slip[j] * self.distance.recip() * normal[k]);
+        let force = (0..model.dims).map(|axis| -dot(&viscosity.traction(&gradient, axis), normal)).collect();
+        (force, (viscosity.shear + viscosity.bulk) / sample.density)
+    }
+
+    /// The heat conducted into the fluid, and the thermal diffusivity.
+    fn conduction(&self, physics: Physics, sample: &Point<R>, on_wall: &Point<R>) -> (R, R) {
+        let model = physics.model;
+        if physics.diffusion.is_none() && !model.fluids().is_some_and(|mixture| mixture.conducts()) {
+            return (0.0.into(), 0.0.into());
+        }
+        let conductivity =
+            self.wall.is_thermal().select(mean(model.conductivity(sample), model.conductivity(on_wall)), 0.0);
+        let heat = conductivity * (on_wall.temperature - sample.temperature) * self.distance.recip();
+        (heat, conductivity / model.heat_capacity(sample))
+    }
+
+    /// The pressure of the wave that stops the flow through the wall, and that wave's speed. As in a Riemann problem,
+    /// it is `ρ(c + v)v` for an approach at v, and it pulls no harder than the fluid's own pressure or tension allows.
+    fn impact(&self, physics: Physics, sample: &Point<R>, touching: &Primitive<R>, blowing: &[R]) -> (R, R) {
+        let approach = dot(&zip_with(blowing, &touching.velocity, |wall, fluid| wall - fluid), &self.wall.normal);
+        let sound =
+            if physics.low_mach { sample.sound_speed.min(sample.speed_squared.sqrt()) } else { sample.sound_speed };
+        let (speed, tension) = (sound + approach.max(0.0), sample.pi_inf / (sample.gamma + 1.0));
+        ((sum(&touching.densities) * speed * approach).max(-touching.pressure - tension), speed)
     }
 }
 
@@ -141,18 +171,18 @@ fn reaction_energies<R: Real>(physics: Physics, temperature: R, kinetic: R) -> V
     surface.reactions.iter().map(|reaction| energy(&reaction.yields)).collect()
 }
 
-/// One of the 4 or 6 sides of a fluid cell.
+/// One of the places for a patch that every cell near a wall has.
 #[derive(Clone, Copy, Debug)]
-pub struct Side<R> {
-    /// Negative where the neighbour is fluid.
-    pub face: R,
-    /// Face area per cell volume, in 1/m.
+pub struct Slot<R> {
+    /// Negative where there is none.
+    pub patch: R,
+    /// How fast a rate per area changes the cell, in 1/m.
     pub area_density: R,
 }
 
-/// One side's part in a sum over a cell's neighbours: a rate per face area as a rate per cell volume.
-pub fn wall_face_term<R: Real>(side: Side<R>, per_area: R) -> R {
-    side.face.at_least(0.0).select(per_area * side.area_density, 0.0)
+/// One slot's part in a sum over a cell's patches: a rate per area as a rate per volume.
+pub fn wall_face_term<R: Real>(slot: Slot<R>, per_area: R) -> R {
+    slot.patch.at_least(0.0).select(per_area * slot.area_density, 0.0)
 }
 
 /// The factors, from 0 to 1, that keep one Euler step from overdrawing a cell.
@@ -160,25 +190,28 @@ pub struct Limits<R> {
     reactions: Vec<R>,
     friction: R,
     heat: R,
+    impact: R,
 }
 
 impl<R: Real> Limits<R> {
-    /// `stiffness` is the cell's `Σ share/(ℓ·width)`, in 1/m². Each reaction is limited by its own reactants only,
-    /// and as a whole, so that elements still balance. Steps that feed or undo each other share one limit, from their
-    /// net rates.
-    pub fn new(physics: Physics, state: &Primitive<R>, faces: &[(Side<R>, Offer<R>)], stiffness: R, dt: R) -> Self {
-        let allowed = |stock: R, rate: R| {
-            (rate * dt).above(stock * MOST_TAKEN).select(stock * MOST_TAKEN / (rate * dt).max(TINY), 1.0)
+    /// The slots' densities are those after redistribution, and `stiffness` is the sum of each over its ℓ, in 1/m².
+    /// Each reaction is limited by its own reactants only, and as a whole, so that elements still balance. Steps that
+    /// feed or undo each other share one limit, from their net rates.
+    pub fn new(physics: Physics, patches: &[(Slot<R>, Offer<R>)], stiffness: R, dt: R) -> Self {
+        let allowed = |most: R, rate: R| (rate * dt).above(most).select(most / (rate * dt).max(TINY), 1.0);
+        let total = |part: &dyn Fn(&Offer<R>) -> R| {
+            patches.iter().map(|(slot, offer)| wall_face_term(*slot, part(offer))).sum()
         };
-        let relaxation = |diffusivity: fn(&Offer<R>) -> R| {
-            let present = faces.iter().map(|(side, offer)| side.face.at_least(0.0).select(diffusivity(offer), 0.0));
-            allowed(1.0.into(), present.fold(R::from(0.0), R::max) * stiffness)
+        let largest = |part: &dyn Fn(&Offer<R>) -> R| {
+            patches
+                .iter()
+                .map(|(slot, offer)| slot.patch.at_least(0.0).select(part(offer), 0.0))
+                .fold(R::from(0.0), R::max)
         };
         let mut reactions = Vec::new();
         if let Some((surface, gas)) = physics.surface.zip(physics.model.gas()) {
-            let total = |j: usize| faces.iter().map(|(side, offer)| wall_face_term(*side, offer.progress[j])).sum();
-            let progress: Vec<R> = (0..surface.reactions.len()).map(total).collect();
-            let limit = |drains: &[R], k: usize| allowed(state.densities[0] * state.fractions[k], drains[k]);
+            let progress: Vec<R> = (0..surface.reactions.len()).map(|j| total(&|offer| offer.progress[j])).collect();
+            let limit = |drains: &[R], k: usize| allowed(largest(&|offer| offer.stock[k]) * MOST_TAKEN, drains[k]);
             let (gross, net) =
                 (surface.drains(gas, &progress), scaled(&surface.mass_rates(gas, &progress), (-1.0).into()));
             let is_coupled =
@@ -189,40 +222,38 @@ impl<R: Real> Limits<R> {
             };
             reactions = surface.reactions.iter().map(|reaction| of_reaction(&reaction.yields)).collect();
         }
-        let (friction, heat) =
-            (relaxation(|offer| offer.kinematic_viscosity), relaxation(|offer| offer.thermal_diffusivity));
-        Self { reactions, friction, heat }
+        Self {
+            reactions,
+            friction: allowed(FASTEST_DECAY.into(), largest(&|offer| offer.kinematic_viscosity) * stiffness),
+            heat: allowed(FASTEST_DECAY.into(), largest(&|offer| offer.thermal_diffusivity) * stiffness),
+            impact: allowed(MOST_TAKEN.into(), total(&|offer| offer.wave_speed)),
+        }
     }
 
-    /// Each reaction's rate per face area.
+    /// Each reaction's rate per area.
     pub fn progress(&self, offer: &Offer<R>) -> Vec<R> {
         zip_with(&offer.progress, &self.reactions, |rate, limit| rate * limit)
     }
 
-    /// What enters the fluid per face area, pressure aside. A fixed wall does no work.
+    pub fn pressure(&self, offer: &Offer<R>) -> R {
+        offer.pressure + offer.impact * self.impact
+    }
+
+    /// What enters the fluid per area, pressure aside. On a wall that stays in place, pressure does no work.
     pub fn apply(&self, physics: Physics, offer: &Offer<R>) -> Conserved<R> {
         let progress = self.progress(offer);
         let mut masses = offer.blown_masses.clone();
         if let Some((surface, gas)) = physics.surface.zip(physics.model.gas()) {
             masses = zip_with(&masses, &surface.mass_rates(gas, &progress), |blown, released| blown + released);
         }
+        let carried = dot(&progress, &offer.reaction_energy) + offer.blown_energy;
         Conserved {
             momentum: zip_with(&offer.velocity, &offer.friction, |u, friction| {
                 sum(&masses) * u + friction * self.friction
             }),
-            energy: dot(&progress, &offer.reaction_energy) + offer.blown_energy + offer.heat * self.heat,
+            energy: carried + offer.heat * self.heat + offer.friction_work * self.friction,
             volume_fractions: vec![0.0.into(); physics.model.volume_fraction_count()],
             masses,
         }
     }
-}
-
-/// The state that reconstruction reads in a solid cell: the fluid sampled outside it, with the velocity continued
-/// linearly through zero on the wall. `depth_ratio` is the cell's depth over the sample's distance from the wall.
-///
-/// Where the wall gives off fluid (`permeable` is 1), the normal velocity is continued unchanged instead.
-pub fn ghost_state<R: Real>(mut sample: Primitive<R>, normal: &[R], depth_ratio: R, permeable: R) -> Primitive<R> {
-    let through = dot(&sample.velocity, normal) * permeable * (depth_ratio + 1.0);
-    sample.velocity = zip_with(&sample.velocity, normal, |u, n| through * n - depth_ratio * u);
-    sample
 }

@@ -4,6 +4,8 @@ pub mod balance;
 pub mod flux_wall;
 pub mod ghost_cell;
 pub mod lumped;
+pub mod redistribution;
+pub mod slopes;
 pub mod surface;
 
 use balance::{Balance, SurfaceState};
@@ -55,6 +57,8 @@ impl<R: Copy> Wall<R> {
 pub struct Physics<'a> {
     pub model: &'a Model,
     pub viscous: bool,
+    /// Whether the scheme scales its acoustic dissipation with the Mach number.
+    pub low_mach: bool,
     pub diffusion: Option<Diffusion>,
     pub surface: Option<&'a Surface>,
     /// Whether any wall [`Wall::balances`].

@@ -17,11 +17,11 @@ pub(super) fn index_in(buffer: Buffer, block: &Block, cell: Cell) -> f64 {
 }
 
 /// A property of each record's body. It is a constant if all the case's bodies agree, on whichever rank they lie.
-pub(super) fn per_body<T>(
+pub(super) fn per_body<T: Sync>(
     columns: &mut Columns<T>,
     case: &Case,
-    body: impl Fn(&T) -> usize,
-    value: impl Fn(&Body) -> f64,
+    body: impl Fn(&T) -> usize + Sync,
+    value: impl Fn(&Body) -> f64 + Sync,
 ) -> Column {
     let first = value(&case.bodies[0]);
     if case.bodies.iter().all(|body| value(body) == first) {
@@ -45,15 +45,15 @@ impl WallColumns {
     }
 }
 
-pub(super) fn wall_columns<T>(
+pub(super) fn wall_columns<T: Sync>(
     columns: &mut Columns<T>,
     case: &Case,
     body: fn(&T) -> usize,
     normal: fn(&T) -> Vector,
 ) -> WallColumns {
     let index = columns.add(|item| body(item) as f64);
-    let normal = columns.add_each(case.grid.dims, |item, axis| normal(item)[axis]);
-    let mut property = |value: &dyn Fn(&Body) -> f64| per_body(columns, case, body, value);
+    let normal = columns.add_vectors(case.grid.dims, normal);
+    let mut property = |value: &(dyn Fn(&Body) -> f64 + Sync)| per_body(columns, case, body, value);
     let species = 0..case.model.gas().map_or(0, |gas| gas.species.len());
     let wall = Wall {
         normal,
@@ -74,12 +74,12 @@ pub(super) struct StencilColumns(pub Vec<(Column, Column)>);
 
 impl StencilColumns {
     /// `own` is a cell whose values are sound, for padding to read.
-    pub fn new<T>(
+    pub fn new<T: Sync>(
         columns: &mut Columns<T>,
         nodes: usize,
-        index: impl Fn(Cell) -> f64,
-        stencil: impl Fn(&T) -> Option<&Stencil>,
-        own: impl Fn(&T) -> Cell,
+        index: impl Fn(Cell) -> f64 + Sync,
+        stencil: impl Fn(&T) -> Option<&Stencil> + Sync,
+        own: impl Fn(&T) -> Cell + Sync,
     ) -> Self {
         let node = |item: &T, node: usize| {
             stencil(item).and_then(|stencil| stencil.get(node).copied()).unwrap_or((own(item), 0.0))

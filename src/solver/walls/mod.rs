@@ -1,41 +1,61 @@
 //! Immersed walls on the device. Their cost follows the walls' size: every kernel here runs over a list.
 
-mod flux_wall;
-mod ghost_cell;
+mod flux;
+mod ghost;
 mod lists;
-mod records;
 mod tally;
 
-use std::collections::HashMap;
-
-use flux_wall::FluxWall;
+use flux::{Band, FluxWall};
 use fluxwall_kernels::flow::Conserved;
 use fluxwall_kernels::trace::Value;
-use ghost_cell::GhostCellWall;
-pub(super) use records::Geometry;
-use records::{GhostCell, WallFace};
-pub use tally::BodyLoad;
+use ghost::{GhostCellWall, Ghosts};
 use tally::Tally;
+pub use tally::{BodyLoad, SurfaceRecord};
 
 use super::Coverages;
-use super::fields::{Fields, NEAR_BODY, Neighbour, SOLID, Stage};
-use crate::backend::{Binder, Buffer, Cell, Device, Launch};
-use crate::case::{Case, Gradients, Walls};
-use crate::geometry::{Shape, Vector};
+use super::fields::{Fields, Neighbour, Stage};
+use crate::Result;
+use crate::backend::{Binder, Cell, Device, Launch, Region};
+use crate::case::{Case, Walls};
+use crate::geometry::cut::CutCells;
 use crate::parallel::{Block, Ranks};
-use crate::{Error, Result};
 
-/// A patch of a body's surface.
-#[derive(Clone, Debug)]
-pub struct SurfaceRecord {
-    /// The solid cell behind it.
-    pub cell: Cell,
-    pub body: usize,
-    pub normal: Vector,
-    pub area: f64,
-    pub temperature: f64,
-    /// In kg/(m² s).
-    pub mass_flux: f64,
+/// Where the bodies meet one block.
+pub(super) enum Geometry<'a> {
+    Open,
+    Flux(Box<Band<'a>>),
+    GhostCell(Box<Ghosts>),
+}
+
+impl<'a> Geometry<'a> {
+    pub fn new(case: &'a Case, block: &Block) -> Self {
+        match case.walls {
+            Walls::None => Self::Open,
+            Walls::Flux => Self::Flux(Band::new(case, block).into()),
+            Walls::GhostCell(options) => Self::GhostCell(Ghosts::new(case, block, options).into()),
+        }
+    }
+
+    pub fn is_solid(&self, cell: Cell) -> bool {
+        match self {
+            Self::Open => false,
+            Self::Flux(band) => band.cells().is_solid(cell),
+            Self::GhostCell(ghosts) => ghosts.markers.is_solid(cell),
+        }
+    }
+
+    pub fn cut_cells(&self) -> Option<&CutCells<'a>> {
+        if let Self::Flux(band) = self { Some(band.cells()) } else { None }
+    }
+
+    /// The most layers by which the walls' stencils leave a region.
+    pub fn overhang(&self, region: Region) -> usize {
+        match self {
+            Self::Open => 0,
+            Self::Flux(band) => band.overhang(region),
+            Self::GhostCell(ghosts) => ghosts.overhang(region),
+        }
+    }
 }
 
 enum Kind {
@@ -45,8 +65,6 @@ enum Kind {
 
 pub(super) struct WallKernels {
     kind: Kind,
-    faces: Vec<WallFace>,
-    ghosts: Vec<GhostCell>,
     pub tally: Tally,
 }
 
@@ -56,21 +74,26 @@ impl WallKernels {
         block: &Block,
         fields: &Fields,
         geometry: Geometry,
+        ranks: &Ranks,
         device: &mut Device,
     ) -> Result<Option<Self>> {
-        let Some(markers) = fields.markers else { return Ok(None) };
-        fill_markers(case, block, &geometry, markers, device)?;
-        let kind = match case.walls {
-            Walls::GhostCell(options) => {
-                Kind::GhostCell(GhostCellWall::new(case, block, fields, &geometry.ghosts, options, device)?.into())
+        Ok(Some(match (geometry, fields.markers) {
+            (Geometry::Flux(band), Some(markers)) => {
+                device.refill(markers, |cell| [band.marker(block.global(cell))])?;
+                let (wall, tally) = FluxWall::new(case, block, fields, &band, ranks, device)?;
+                Self { kind: Kind::Flux(wall.into()), tally }
             }
-            _ => Kind::Flux(FluxWall::new(case, block, fields, &geometry, device)?.into()),
-        };
-        Ok(Some(Self {
-            kind,
-            tally: Tally::new(case, geometry.faces.len(), device)?,
-            faces: geometry.faces,
-            ghosts: geometry.ghosts,
+            (Geometry::GhostCell(ghosts), Some(markers)) => {
+                ghosts.fill_markers(case, block, markers, device)?;
+                let tally = Tally::new(
+                    case,
+                    ghosts.faces.iter().map(|face| face.piece.clone()).collect(),
+                    ghosts.faces.len(),
+                    device,
+                )?;
+                Self { kind: Kind::GhostCell(GhostCellWall::new(case, block, fields, *ghosts, device)?.into()), tally }
+            }
+            _ => return Ok(None),
         }))
     }
 
@@ -82,14 +105,13 @@ impl WallKernels {
         self.flux_wall().map(FluxWall::setup)
     }
 
-    /// What must precede the stage's halo fill.
-    pub fn before_halo(&self, stage: Stage) -> Option<Launch> {
-        self.flux_wall().map(|wall| wall.fill_ghosts(stage))
+    /// The flux wall's kernels come late, so that a GPU runs them beside the other sweeps.
+    pub fn before_last_sweep(&self, stage: Stage) -> Vec<Launch> {
+        self.flux_wall().map_or(Vec::new(), |wall| wall.stage(stage, &self.tally))
     }
 
-    /// The surface's exchange comes late, so that a GPU solves for it beside the other sweeps.
-    pub fn before_last_sweep(&self, stage: Stage) -> impl Iterator<Item = Launch> {
-        self.flux_wall().map(|wall| wall.exchange(stage, &self.tally)).into_iter().flatten()
+    pub fn after_sweeps(&self, stage: Stage) -> Option<Launch> {
+        if let Kind::GhostCell(wall) = &self.kind { Some(wall.correct(stage)) } else { None }
     }
 
     pub fn after_step(&self, stage: Stage) -> impl Iterator<Item = Launch> {
@@ -97,38 +119,20 @@ impl WallKernels {
         coverages.into_iter().chain([self.tally.combine_stages(stage.case)])
     }
 
-    fn face_keys(&self, case: &Case) -> impl Iterator<Item = u64> {
-        self.faces.iter().map(|face| (6 * case.grid.region().position(face.cell) + 2 * face.axis + face.side) as u64)
-    }
-
     pub fn coverages(&self, case: &Case, device: &mut Device) -> Result<Coverages> {
-        let Some(wall) = self.flux_wall().filter(|_| !case.adsorbed().is_empty()) else {
-            return Ok(Coverages::default());
-        };
-        let values = device.snapshot(wall.coverages, &Vec::from_iter(0..case.adsorbed().len()))?;
-        Ok(Coverages { faces: self.face_keys(case).collect(), values })
+        let wall = self.flux_wall().filter(|_| !case.adsorbed().is_empty());
+        wall.map_or(Ok(Coverages::default()), |wall| wall.coverages(&self.tally, device))
     }
 
-    /// `stored` must hold this block's faces, and may hold others.
     pub fn restore_coverages(&self, case: &Case, stored: &Coverages, device: &mut Device) -> Result<()> {
-        let Some(wall) = self.flux_wall().filter(|_| !case.adsorbed().is_empty()) else { return Ok(()) };
-        let places: HashMap<u64, usize> = stored.faces.iter().copied().zip(0..).collect();
-        let own: Option<Vec<usize>> = self.face_keys(case).map(|key| places.get(&key).copied()).collect();
-        let own =
-            own.ok_or_else(|| Error::Input("the stored state lacks the coverages of some wall faces".to_owned()))?;
-        let values: Vec<Vec<f64>> =
-            stored.values.iter().map(|all| own.iter().map(|&place| all[place]).collect()).collect();
-        device.restore(wall.coverages, 0, &values)
+        let wall = self.flux_wall().filter(|_| !case.adsorbed().is_empty());
+        wall.map_or(Ok(()), |wall| wall.restore_coverages(stored, device))
     }
 
-    pub fn faces_per_body(&self, case: &Case) -> Vec<usize> {
+    pub fn pieces_per_body(&self, case: &Case) -> Vec<usize> {
         let mut counts = vec![0; case.bodies.len()];
-        self.faces.iter().for_each(|face| counts[face.body] += 1);
+        self.tally.pieces().iter().for_each(|piece| counts[piece.body] += 1);
         counts
-    }
-
-    pub fn after_sweeps(&self, stage: Stage) -> Option<Launch> {
-        if let Kind::GhostCell(wall) = &self.kind { Some(wall.correct(stage)) } else { None }
     }
 
     /// Within a sweep, notes the flux through a cell's upper face if that is a face of the ghost-cell wall.
@@ -148,74 +152,8 @@ impl WallKernels {
         Tally::store(face, &flux.map(|flux| flux * fluid_above.select(1.0, -1.0)), pressure, &[temperature]);
     }
 
-    pub fn loads(&self, case: &Case, ranks: &Ranks) -> Vec<BodyLoad> {
-        self.tally.loads(case, &self.faces, ranks)
-    }
-
-    /// This block's surface in the last step: each face of the flux wall, or the ghosts within two cells of the surface.
+    /// This block's surface in the last step: each patch of the flux wall, or the ghosts within two cells of it.
     pub fn surface(&self, case: &Case, device: &mut Device) -> Result<Vec<SurfaceRecord>> {
-        let Kind::GhostCell(wall) = &self.kind else {
-            let record = |(index, face): (usize, &WallFace)| {
-                let (temperature, mass) = self.tally.surface(index);
-                SurfaceRecord {
-                    cell: face.solid_cell(),
-                    body: face.body,
-                    normal: face.normal,
-                    area: face.area * face.share,
-                    temperature,
-                    mass_flux: mass / face.share,
-                }
-            };
-            return Ok(self.faces.iter().enumerate().map(record).collect());
-        };
-        let mut values = Vec::new();
-        device.read_row(wall.surface, &mut values)?;
-        let record = |(index, ghost): (usize, &GhostCell)| {
-            let thickness = 2.0 * case.grid.size(ghost.cell);
-            let spread = match case.bodies[ghost.body].shape {
-                Shape::Ball { radius, dims } => {
-                    (radius / (radius - ghost.depth).max(0.5 * radius)).powi(dims as i32 - 1)
-                }
-                _ => 1.0,
-            };
-            let (area, temperature, mass_flux) =
-                (case.grid.volume(ghost.cell) / thickness * spread, values[index], values[values.len() / 2 + index]);
-            let is_shallow = !ghost.buried && 0.0 < ghost.depth && ghost.depth <= thickness;
-            is_shallow.then_some(SurfaceRecord {
-                cell: ghost.cell,
-                body: ghost.body,
-                normal: ghost.normal,
-                area,
-                temperature,
-                mass_flux,
-            })
-        };
-        Ok(self.ghosts.iter().enumerate().filter_map(record).collect())
+        if let Kind::GhostCell(wall) = &self.kind { wall.surface(case, device) } else { Ok(self.tally.surface()) }
     }
-}
-
-fn fill_markers(case: &Case, block: &Block, geometry: &Geometry, buffer: Buffer, device: &mut Device) -> Result<()> {
-    // Wide viscous stencils must not read past the ghosts. MFC's ghost-cell wall fixes the band at two cells.
-    let band = if case.walls == Walls::Flux { case.scheme.reconstruction.radius().max(1) } else { 2 };
-    let has_wide_stencils = matches!(case.scheme.viscous, Some(Gradients::Reconstructed { .. }));
-    let near = if has_wide_stencils { geometry.markers.within(case.grid.layers(band), true) } else { Vec::new() };
-    let mut entries: Vec<(Cell, usize, f64)> = geometry.markers.solids().iter().map(|&cell| (cell, 0, SOLID)).collect();
-    entries.extend(near.into_iter().map(|cell| (cell, 0, NEAR_BODY)));
-    if buffer.layout().components > 1 {
-        entries.extend(
-            geometry.faces.iter().enumerate().map(|(index, face)| (face.lower_cell(), 1 + face.axis, index as f64)),
-        );
-    }
-    let row_of = |cell: Cell| (cell[2], cell[1]);
-    entries.sort_by_key(|entry| row_of(entry.0));
-    device.fill(buffer, |row| {
-        let (start, span) = (block.global(row.start), row.start[0]..row.start[0] + row.length as i64);
-        span.clone().for_each(|i| row.set(i, [0.0, -1.0, -1.0, -1.0]));
-        let own = entries[entries.partition_point(|entry| row_of(entry.0) < row_of(start))..]
-            .iter()
-            .take_while(|entry| row_of(entry.0) == row_of(start));
-        for &(cell, component, value) in own.filter(|entry| span.contains(&block.local(entry.0)[0])) {
-            row.set_one(block.local(cell)[0], component, value);
-        }
-    })
 }

@@ -1,4 +1,4 @@
-//! What crosses each wall face, kept per stage and summed over a step. Loads come from the very fluxes that the
+//! What crosses each piece of wall, kept per stage and summed over a step. Loads come from the very fluxes that the
 //! fluid received, so they close its budgets.
 
 use std::ops::Range;
@@ -6,11 +6,10 @@ use std::ops::Range;
 use fluxwall_kernels::flow::Conserved;
 use fluxwall_kernels::trace::{Field, Value};
 
-use super::records::WallFace;
 use crate::Result;
-use crate::backend::{Binder, Buffer, Device, Launch, Layout, Purpose};
+use crate::backend::{Binder, Buffer, Cell, Device, Launch, Layout, Purpose};
 use crate::case::Case;
-use crate::geometry::Vector;
+use crate::geometry::{Vector, norm};
 use crate::parallel::{Adder, Ranks, ordered_sums};
 
 /// A body's exchange with the fluid, averaged over a step. In planar 2D it is per unit depth.
@@ -36,50 +35,94 @@ impl BodyLoad {
     }
 }
 
-/// Per face and area: the masses, momentum and energy that the fluid gains, the wall's pressure and its temperature,
+/// A patch of the flux wall, or a face of the ghost-cell wall.
+#[derive(Clone, Debug)]
+pub(super) struct Piece {
+    pub body: usize,
+    pub cell: Cell,
+    pub position: Vector,
+    pub area: f64,
+    /// The true wall's area over that.
+    pub share: f64,
+    /// The mean normal, toward the fluid.
+    pub facing: Vector,
+    /// From the body's centre.
+    pub arm: Vector,
+}
+
+/// A part of a body's surface, averaged over a step. The ghost-cell wall gives no pressure, shear or heat flux.
+#[derive(Clone, Debug, Default)]
+pub struct SurfaceRecord {
+    /// The cut cell, or the ghost behind the surface.
+    pub cell: Cell,
+    pub body: usize,
+    pub position: Vector,
+    /// Toward the fluid.
+    pub normal: Vector,
+    pub area: f64,
+    pub temperature: f64,
+    /// Into the flow, in kg/(m² s).
+    pub mass_flux: f64,
+    pub pressure: f64,
+    /// The rest of the stress on the body, in Pa.
+    pub shear: Vector,
+    /// Into the body, the enthalpy of exchanged gas included, in W/m².
+    pub heat_flux: f64,
+}
+
+/// Per piece and area: the masses, momentum and energy that the fluid gains, the wall's pressure and its temperature,
 /// and how fast its coverages grow.
 pub(in crate::solver) struct Tally {
+    /// The block's own, in order of their bodies. The arrays hold those that it repeats for its neighbours too.
+    pieces: Vec<Piece>,
     stages: Buffer,
     step: Buffer,
     masses: usize,
     dims: usize,
+    /// The values of one stage.
+    count: usize,
     /// The host's copy of `step`.
     values: Vec<f64>,
 }
 
 impl Tally {
-    pub(super) fn new(case: &Case, faces: usize, device: &mut Device) -> Result<Self> {
+    pub(super) fn new(case: &Case, pieces: Vec<Piece>, solved: usize, device: &mut Device) -> Result<Self> {
         let (masses, dims) = (case.model.mass_count(), case.grid.dims);
-        let count = masses + dims + 3 + case.adsorbed().len();
-        let stages = device.allocate("stage_tallies", Layout::list(faces, count * case.scheme.stages.len()))?;
+        let (count, step) = (masses + dims + 3 + case.adsorbed().len(), Layout::list(pieces.len(), masses + dims + 3));
         Ok(Self {
-            stages,
-            step: device.allocate_for(Purpose::Report, "tallies", Layout::list(faces, count))?,
+            pieces,
+            stages: device.allocate("stage_tallies", Layout::list(solved, count * case.scheme.stages.len()))?,
+            step: device.allocate_for(Purpose::Report, "tallies", step)?,
             masses,
             dims,
-            values: vec![0.0; Layout::list(faces, count).pitch() * count],
+            count,
+            values: vec![0.0; step.pitch() * step.components],
         })
     }
 
-    /// A stage's tallies, to be indexed by face.
+    pub(super) fn pieces(&self) -> &[Piece] {
+        &self.pieces
+    }
+
+    /// A stage's tallies, to be indexed by piece.
     pub(super) fn of_stage(&self, binder: &mut Binder, stage: usize) -> Field {
-        binder.indexed(self.stages, stage * self.step.layout().components)
+        binder.indexed(self.stages, stage * self.count)
     }
 
     /// `rest` is the temperature, then the coverages' rates.
-    pub(super) fn store(face: Field, gained: &Conserved<Value>, pressure: Value, rest: &[Value]) {
-        face.store_all([&gained.masses[..], &gained.momentum, &[gained.energy, pressure], rest].concat());
+    pub(super) fn store(piece: Field, gained: &Conserved<Value>, pressure: Value, rest: &[Value]) {
+        piece.store_all([&gained.masses[..], &gained.momentum, &[gained.energy, pressure], rest].concat());
     }
 
-    /// Some parts of the kernel's face, averaged over the step.
+    /// Some parts of the kernel's piece, averaged over the step.
     fn means(&self, binder: &mut Binder, case: &Case, parts: Range<usize>) -> Vec<Value> {
-        let (stages, count) = (binder.at(self.stages), self.step.layout().components);
+        let (stages, count) = (binder.at(self.stages), self.count);
         let weighted = |stage: usize, part: usize| stages.load(stage * count + part) * case.scheme.weight(stage);
         parts.map(|part| (0..case.scheme.stages.len()).map(|stage| weighted(stage, part)).sum()).collect()
     }
 
     pub(super) fn coverage_gains(&self, binder: &mut Binder, case: &Case) -> Vec<Value> {
-        self.means(binder, case, self.masses + self.dims + 3..self.step.layout().components)
+        self.means(binder, case, self.masses + self.dims + 3..self.count)
     }
 
     pub fn combine_stages(&self, case: &Case) -> Launch {
@@ -97,17 +140,34 @@ impl Tally {
         &self.values[part * self.step.layout().pitch()..]
     }
 
-    /// A face's wall temperature, and the mass that it gives per face area.
-    pub fn surface(&self, face: usize) -> (f64, f64) {
-        (self.part(self.masses + self.dims + 2)[face], (0..self.masses).map(|mass| self.part(mass)[face]).sum())
+    pub(super) fn surface(&self) -> Vec<SurfaceRecord> {
+        let record = |(index, piece): (usize, &Piece)| {
+            let part = |part: usize| self.part(part)[index];
+            let [energy, pressure, temperature] = [0, 1, 2].map(|offset| part(self.masses + self.dims + offset));
+            let shear = |axis: usize| {
+                if axis < self.dims { pressure * piece.facing[axis] - part(self.masses + axis) } else { 0.0 }
+            };
+            SurfaceRecord {
+                cell: piece.cell,
+                body: piece.body,
+                position: piece.position,
+                normal: piece.facing.map(|part| part / norm(piece.facing).max(f64::MIN_POSITIVE)),
+                area: piece.area,
+                temperature,
+                mass_flux: (0..self.masses).map(part).sum(),
+                pressure,
+                shear: std::array::from_fn(shear),
+                heat_flux: -energy,
+            }
+        };
+        self.pieces.iter().enumerate().map(record).collect()
     }
 
-    /// Sums the faces, which are in order of their bodies.
-    pub fn loads(&self, case: &Case, faces: &[WallFace], ranks: &Ranks) -> Vec<BodyLoad> {
+    pub fn loads(&self, case: &Case, ranks: &Ranks) -> Vec<BodyLoad> {
         let count = 12 + self.masses;
         let sums = ordered_sums(ranks, count * case.bodies.len(), |adder| {
             let mut first = 0;
-            for own in faces.chunk_by(|a, b| a.body == b.body) {
+            for own in self.pieces.chunk_by(|a, b| a.body == b.body) {
                 self.add_body(adder, own[0].body * count, own, first);
                 first += own.len();
             }
@@ -132,25 +192,24 @@ impl Tally {
         sums.chunks(count).map(load).collect()
     }
 
-    fn add_body(&self, adder: &mut Adder, sum: usize, faces: &[WallFace], first: usize) {
-        let over =
-            |part: usize| faces.iter().zip(&self.part(part)[first..]).map(|(face, value)| (face, value * face.area));
+    fn add_body(&self, adder: &mut Adder, sum: usize, pieces: &[Piece], first: usize) {
+        let over = |part: usize| {
+            pieces.iter().zip(&self.part(part)[first..]).map(|(piece, value)| (piece, value * piece.area))
+        };
         let (energy, pressure, temperature) =
             (self.masses + self.dims, self.masses + self.dims + 1, self.masses + self.dims + 2);
         for axis in 0..self.dims {
-            let pressed = || {
-                over(pressure).map(move |(face, force)| if face.axis == axis { -face.direction() * force } else { 0.0 })
-            };
-            let total = || over(self.masses + axis).map(|(face, gained)| (face, -gained));
+            let pressed = || over(pressure).map(move |(piece, force)| -piece.facing[axis] * force);
+            let total = || over(self.masses + axis).map(|(piece, gained)| (piece, -gained));
             adder.add(sum + axis, pressed());
             adder.add(sum + 3 + axis, total().zip(pressed()).map(|((_, total), pressed)| total - pressed));
             let [next, last] = [(axis + 1) % 3, (axis + 2) % 3];
-            adder.add(sum + 6 + next, total().map(|(face, force)| face.arm[last] * force));
-            adder.add(sum + 6 + last, total().map(|(face, force)| -face.arm[next] * force));
+            adder.add(sum + 6 + next, total().map(|(piece, force)| piece.arm[last] * force));
+            adder.add(sum + 6 + last, total().map(|(piece, force)| -piece.arm[next] * force));
         }
-        adder.add(sum + 9, faces.iter().map(|face| face.area * face.share));
+        adder.add(sum + 9, pieces.iter().map(|piece| piece.area * piece.share));
         adder.add(sum + 10, over(energy).map(|(_, gained)| -gained));
-        adder.add(sum + 11, over(temperature).map(|(face, weighted)| weighted * face.share));
+        adder.add(sum + 11, over(temperature).map(|(piece, weighted)| weighted * piece.share));
         (0..self.masses).for_each(|mass| adder.add(sum + 12 + mass, over(mass).map(|(_, gained)| gained)));
     }
 }

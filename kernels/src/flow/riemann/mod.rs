@@ -104,10 +104,24 @@ impl Riemann {
     ///
     /// `jumps` are the changes of [`Flux::transported`] across the cell. HLLC transports the face velocity and adds
     /// `α ∇·u` to a conservative flux (Johnsen & Colonius 2006). HLL transports α and adds `−u·∇α` to a dissipation.
-    pub fn fraction_source<R: Real>(&self, cell: &Point<R>, axis: usize, jumps: &[R]) -> Vec<R> {
+    /// Wood's mixture also compacts, with `expansions`: the jumps with an axisymmetric grid's spreading.
+    pub fn fraction_source<R: Real>(
+        &self,
+        model: &Model,
+        cell: &Point<R>,
+        axis: usize,
+        jumps: &[R],
+        expansions: &[R],
+    ) -> Vec<R> {
         let weight =
             |alpha: R| if self.carries_fractions_as_dissipation() { -cell.primitive.velocity[axis] } else { alpha };
-        zip_with(jumps, &cell.primitive.fractions, |jump, alpha| weight(alpha) * jump)
+        let mut sources = zip_with(jumps, &cell.primitive.fractions, |jump, alpha| weight(alpha) * jump);
+        if let Some(mixture) = model.fluids().filter(|mixture| mixture.wood_sound_speed) {
+            let compaction = mixture.compaction(&cell.primitive.fractions, cell.primitive.pressure) * expansions[0];
+            sources[0] += compaction;
+            sources[jumps.len() - 1] -= compaction;
+        }
+        sources
     }
 }
 

@@ -1,15 +1,19 @@
 //! The ghost-cell wall's kernel. It runs after a stage's sweeps, from the primitive variables that they read.
 
+mod records;
+
 use fluxwall_kernels::Real;
 use fluxwall_kernels::trace::Value;
 use fluxwall_kernels::wall::ghost_cell::{Ghost, Probes};
+use records::GhostCell;
+pub(in crate::solver) use records::Ghosts;
 
+use super::SurfaceRecord;
 use super::lists::{StencilColumns, WallColumns, index_in, per_body, wall_columns};
-use super::records::GhostCell;
 use crate::Result;
 use crate::backend::{Buffer, Device, Launch, Layout};
-use crate::case::{Case, GhostCellOptions};
-use crate::geometry::{Body, Shape};
+use crate::case::Case;
+use crate::geometry::{Body, Shape, displaced};
 use crate::parallel::Block;
 use crate::solver::columns::{Column, Columns};
 use crate::solver::control::Fault;
@@ -27,7 +31,8 @@ pub(super) struct GhostCellWall {
     probes: Option<Probing>,
     neighbours: StencilColumns,
     /// Per ghost, its surface's temperature and mass rate.
-    pub surface: Buffer,
+    surface: Buffer,
+    ghosts: Vec<GhostCell>,
 }
 
 struct Probing {
@@ -41,11 +46,10 @@ impl GhostCellWall {
         case: &Case,
         block: &Block,
         fields: &Fields,
-        ghosts: &[GhostCell],
-        options: GhostCellOptions,
+        Ghosts { ghosts, options, .. }: Ghosts,
         device: &mut Device,
     ) -> Result<Self> {
-        let (mut columns, dims) = (Columns::new(ghosts), case.grid.dims as u32);
+        let (mut columns, dims) = (Columns::new(&ghosts), case.grid.dims as u32);
         let (index, own) = (|cell| index_in(fields.primitives[0], block, cell), |ghost: &GhostCell| ghost.sample[0].0);
         let mut wall = wall_columns(&mut columns, case, |ghost| ghost.body, |ghost| ghost.normal);
         if case.chemistry.surface.is_some() {
@@ -81,7 +85,34 @@ impl GhostCellWall {
             neighbours: StencilColumns::new(&mut columns, neighbours, index, |ghost| Some(&ghost.neighbours), own),
             buffer: columns.into_list("ghosts", device)?,
             surface: device.allocate("ghost_surface", Layout::list(ghosts.len(), 2))?,
+            ghosts,
         })
+    }
+
+    /// The ghosts within two cells of the surface, each standing for its share of the area.
+    pub fn surface(&self, case: &Case, device: &mut Device) -> Result<Vec<SurfaceRecord>> {
+        let mut values = Vec::new();
+        device.read_row(self.surface, &mut values)?;
+        let record = |(index, ghost): (usize, &GhostCell)| {
+            let thickness = 2.0 * case.grid.size(ghost.cell);
+            let spread = match case.bodies[ghost.body].shape {
+                Shape::Ball { radius, dims } => {
+                    (radius / (radius - ghost.depth).max(0.5 * radius)).powi(dims as i32 - 1)
+                }
+                _ => 1.0,
+            };
+            (!ghost.buried && 0.0 < ghost.depth && ghost.depth <= thickness).then(|| SurfaceRecord {
+                cell: ghost.cell,
+                body: ghost.body,
+                position: displaced(case.grid.centre(ghost.cell), ghost.depth, ghost.normal),
+                normal: ghost.normal,
+                area: case.grid.volume(ghost.cell) / thickness * spread,
+                temperature: values[index],
+                mass_flux: values[values.len() / 2 + index],
+                ..Default::default()
+            })
+        };
+        Ok(self.ghosts.iter().enumerate().filter_map(record).collect())
     }
 
     pub fn correct(&self, stage: Stage) -> Launch {

@@ -1,0 +1,97 @@
+//! A cell near a wall, as a linear function of position. Offsets are from the centroid of its fluid.
+
+use crate::Real;
+use crate::flow::viscous::Gradient;
+use crate::flow::{Model, Primitive};
+use crate::math::{dot, zip_with};
+
+/// A variable may always move by this share of its own scale, so that smooth flow is never limited, not even where
+/// it peaks on the wall.
+const UNLIMITED: f64 = 0.2;
+/// How far a face value leans toward the cell across it. A third is third order on whole cells (Burg 2005).
+const LEAN: f64 = 1.0 / 3.0;
+/// A sample keeps at least this share of its cell's temperature.
+const COLDEST_SAMPLE: f64 = 0.1;
+
+#[derive(Clone, Debug)]
+pub struct Slopes<R> {
+    /// The primitive variables, then the temperature if there is one.
+    pub values: Vec<R>,
+    pub gradients: Vec<Vec<R>>,
+    /// How far each primitive variable may move from its value and stay physical.
+    pub slack: Vec<R>,
+}
+
+/// The size of each variable, below which a change is no jump.
+fn scales<R: Real>(model: &Model, values: &[R]) -> Vec<R> {
+    let (state, point) = (model.primitive_from(values), model.point(&model.primitive_from(values)));
+    let scales = Primitive {
+        densities: state.densities.iter().map(|density| density.max(0.0)).collect(),
+        velocity: vec![point.sound_speed; model.dims],
+        pressure: point.modulus * 0.5,
+        fractions: state.fractions.iter().map(|&share| share.min(R::from(1.0) - share).max(0.0)).collect(),
+    };
+    scales.flat()
+}
+
+impl<R: Real> Slopes<R> {
+    /// Each neighbour comes as its values, and as the vector that turns its difference into a part of the gradient.
+    pub fn fit(model: &Model, values: Vec<R>, neighbours: &[(Vec<R>, Vec<R>)]) -> Self {
+        let rises = |k: usize| neighbours.iter().map(|(other, _)| other[k] - values[k]).collect::<Vec<R>>();
+        let weights = |axis: usize| neighbours.iter().map(|(_, weights)| weights[axis]).collect::<Vec<R>>();
+        let gradient = |k: usize| (0..model.dims).map(|axis| dot(&rises(k), &weights(axis))).collect();
+        let slack = |(k, scale): (usize, R)| {
+            let [up, down] = [R::max, R::min].map(|furthest| rises(k).into_iter().reduce(furthest).expect("two sides"));
+            up.min(-down).max(scale * UNLIMITED)
+        };
+        Self {
+            gradients: (0..values.len()).map(gradient).collect(),
+            slack: scales(model, &values).into_iter().enumerate().map(slack).collect(),
+            values,
+        }
+    }
+
+    fn rises(&self, offset: &[R]) -> Vec<R> {
+        self.gradients.iter().map(|gradient| dot(gradient, offset)).collect()
+    }
+
+    /// The values at an offset, with no limit.
+    pub fn at(&self, offset: &[R]) -> Vec<R> {
+        zip_with(&self.values, &self.rises(offset), |value, rise| value + rise)
+    }
+
+    fn raised(&self, model: &Model, rises: &[R]) -> Primitive<R> {
+        let rises = zip_with(rises, &self.slack, |rise, slack| rise.clamp(-slack, slack));
+        model.bounded(model.primitive_from(&zip_with(&self.values, &rises, |value, rise| value + rise)))
+    }
+
+    /// A physical state at an offset.
+    pub fn limited(&self, model: &Model, offset: &[R]) -> Primitive<R> {
+        self.raised(model, &self.rises(offset))
+    }
+
+    /// The state on a face at `offset`, which lies `share` of the way to another cell's centroid at `across`.
+    pub fn on_face(&self, model: &Model, offset: &[R], other: &[R], across: &[R], share: R) -> Primitive<R> {
+        let misses = zip_with(other, &self.at(across), |found, expected| found - expected);
+        self.raised(model, &zip_with(&self.rises(offset), &misses, |rise, miss| rise + miss * (share * LEAN)))
+    }
+
+    /// The state that a wall exchanges with. What diffuses is not limited, since its steepest layers lie right here.
+    pub fn sample(&self, model: &Model, offset: &[R]) -> Primitive<R> {
+        let (mut state, values) = (self.limited(model, offset), self.at(offset));
+        let mut free = model.primitive_from(&values);
+        if model.gas().is_some() {
+            free.fractions.iter_mut().for_each(|fraction| *fraction = fraction.max(0.0));
+            state.fractions = model.bounded(free.clone()).fractions;
+        }
+        state.velocity = free.velocity;
+        match values.get(model.primitive_count()) {
+            Some(free) => model.at_temperature(&state, free.max(self.values[model.primitive_count()] * COLDEST_SAMPLE)),
+            None => state,
+        }
+    }
+
+    pub fn velocity_gradient(&self, model: &Model) -> Gradient<R> {
+        Gradient::from_fn(model.dims, |j, k| self.gradients[model.density_count() + j][k])
+    }
+}

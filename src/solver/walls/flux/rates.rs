@@ -1,0 +1,238 @@
+//! Sums each band cell's faces and patches into its rate of change, before redistribution.
+
+use fluxwall_kernels::Real;
+use fluxwall_kernels::flow::viscous::Gradient;
+use fluxwall_kernels::flow::{Conserved, Point};
+use fluxwall_kernels::math::{scaled, zip_with};
+use fluxwall_kernels::trace::{Field, Value};
+use fluxwall_kernels::wall::flux_wall::{Limits, Offer, Slot, wall_face_term};
+use fluxwall_kernels::wall::redistribution::Member;
+
+use super::FluxWall;
+use super::band::{Band, RATES};
+use super::faces::BandFace;
+use super::shares::Shares;
+use super::surface::Site;
+use crate::Result;
+use crate::backend::{Binder, Buffer, Device, Launch, Layout};
+use crate::case::Case;
+use crate::parallel::Ranks;
+use crate::solver::columns::{Column, Columns, load_each};
+use crate::solver::control;
+use crate::solver::fields::Stage;
+use crate::solver::walls::tally::Tally;
+
+/// A cell's face or patch, or −1; and its area over the cell's volume.
+#[derive(Clone, Copy)]
+struct Link {
+    index: Column,
+    area_density: Column,
+}
+
+pub(super) struct RateList {
+    buffer: Buffer,
+    sides: Vec<Link>,
+    slots: Vec<Link>,
+    /// The cell's mobility times its volume.
+    response: Column,
+    /// Per axis, `Σ ±1/width` over the band's faces of a cell whose other faces are swept.
+    imbalance: Vec<Column>,
+    /// On an axisymmetric grid: 1/y, and the share of the hoop stress that the sweeps leave out.
+    curvature: Column,
+    hoop_share: Column,
+    /// Per cell, `Σ response·area density/ℓ`.
+    stiffness: Buffer,
+    /// Per cell, its conserved variables and their rates.
+    members: Buffer,
+}
+
+#[derive(Default)]
+struct Row {
+    node: usize,
+    /// Per side, its face and throttle.
+    faces: [Option<(usize, f64)>; 6],
+    patches: Vec<usize>,
+}
+
+fn rows(band: &Band, shares: &Shares, faces: &[BandFace], sites: &[Site]) -> Vec<Row> {
+    let mut rows: Vec<Row> = (0..band.within(RATES).len()).map(|node| Row { node, ..Default::default() }).collect();
+    let throttles = shares.throttles();
+    for (index, &BandFace { nodes: [lower, upper], axis }) in faces.iter().enumerate() {
+        for (node, side) in
+            [(lower, 2 * axis + 1), (upper, 2 * axis)].into_iter().filter(|(node, _)| band.nodes[*node].depth <= RATES)
+        {
+            rows[node].faces[side] = Some((index, throttles[lower].min(throttles[upper])));
+        }
+    }
+    for (index, site) in sites.iter().enumerate() {
+        let patches = &mut rows[site.node].patches;
+        patches.resize(patches.len().max(site.slot + 1), 0);
+        patches[site.slot] = index;
+    }
+    rows
+}
+
+impl RateList {
+    pub fn new(
+        case: &Case,
+        shares: &Shares,
+        faces: &[BandFace],
+        sites: &[Site],
+        ranks: &Ranks,
+        device: &mut Device,
+    ) -> Result<Self> {
+        let (band, grid) = (shares.band, &case.grid);
+        let rows = rows(band, shares, faces, sites);
+        let mut slots = [-(rows.iter().map(|row| row.patches.len()).max().unwrap_or(0) as f64)];
+        ranks.least(&mut slots);
+        let (mut columns, node) = (Columns::new(&rows), |row: &Row| &band.nodes[row.node]);
+        let mut link = |link: &(dyn Fn(&Row) -> Option<(usize, f64)> + Sync)| Link {
+            index: columns.add(|row| link(row).map_or(-1.0, |(index, _)| index as f64)),
+            area_density: columns.add(|row| link(row).map_or(0.0, |(_, area)| area / shares.volumes[row.node])),
+        };
+        let face = |row: &Row, side: usize| {
+            row.faces[side].map(|(index, throttle)| (index, throttle * band.area(node(row), side)))
+        };
+        let patch = |row: &Row, slot: usize| row.patches.get(slot).map(|&index| (index, sites[index].patch.area));
+        let listed = |row: &Row, side: usize| f64::from(row.faces[side].is_some());
+        let imbalance = |row: &Row, axis: usize| match node(row).layer {
+            0 | 1 => 0.0,
+            _ => (listed(row, 2 * axis) - listed(row, 2 * axis + 1)) / grid.axes[axis].width(node(row).cell[axis]),
+        };
+        let radius = |row: &Row| grid.axes[1].centre(node(row).cell[1]) + band.cells.fluid(node(row).cell).centroid[1];
+        let hoop_share = |row: &Row| if node(row).layer <= 1 { 1.0 } else { (listed(row, 2) + listed(row, 3)) / 2.0 };
+        Ok(Self {
+            sides: band.sides().map(|side| link(&|row| face(row, side))).collect(),
+            slots: (0..-slots[0] as usize).map(|slot| link(&|row| patch(row, slot))).collect(),
+            response: columns.add(|row| shares.mobilities[row.node] * shares.volumes[row.node]),
+            imbalance: columns.add_each(grid.dims, imbalance),
+            curvature: if grid.axisymmetric { columns.add(|row| 1.0 / radius(row)) } else { Column::Constant(0.0) },
+            hoop_share: if grid.axisymmetric { columns.add(hoop_share) } else { Column::Constant(0.0) },
+            buffer: columns.into_list("band_cells", device)?,
+            stiffness: device.allocate("stiffness", Layout::list(rows.len(), 1))?,
+            members: device.allocate("members", Layout::list(rows.len(), 2 * case.model.conserved_count()))?,
+        })
+    }
+
+    /// The cell's slots, with their area densities times a factor.
+    fn slots(&self, record: Field, factor: Value) -> impl Iterator<Item = Slot<Value>> {
+        self.slots.iter().map(move |link| Slot {
+            patch: link.index.load(record),
+            area_density: link.area_density.load(record) * factor,
+        })
+    }
+
+    fn member(case: &Case, members: Field) -> Member<Value> {
+        let count = case.model.conserved_count();
+        let [state, rate] = [0, count].map(|first| case.model.conserved_from(&members.load_all(first..first + count)));
+        Member { state, rate }
+    }
+
+    /// Within a kernel over the first nodes, its own.
+    pub fn own(&self, binder: &mut Binder, case: &Case) -> Member<Value> {
+        Self::member(case, binder.at(self.members))
+    }
+
+    pub fn of(&self, binder: &mut Binder, case: &Case, node: Value) -> Member<Value> {
+        Self::member(case, binder.indexed(self.members, 0).indexed(node))
+    }
+}
+
+impl FluxWall {
+    /// Runs once: how strongly each cell is coupled to the wall, per unit diffusivity.
+    pub fn setup(&self) -> Launch {
+        let list = &self.rates;
+        Launch::map("flux_wall_setup", list.buffer.layout().interior(), |binder| {
+            let (record, patches) = (binder.at(list.buffer), binder.indexed(self.surface.buffer, 0));
+            let term = |slot: Slot<Value>| {
+                wall_face_term(slot, self.surface.distance.load(patches.indexed(slot.patch)).recip())
+            };
+            binder.at(list.stiffness).store(0, list.slots(record, list.response.load(record)).map(term).sum());
+        })
+    }
+
+    /// Finds each cell's positivity factors, and sums its limited patches and its faces. Both leave out the cell's own
+    /// pressure, which cancels round the cell, so that fluid at rest stays exactly so.
+    pub(super) fn prepare(&self, stage: Stage, tally: &Tally, offer: &Offer<Column>) -> Launch {
+        let (case, list) = (stage.case, &self.rates);
+        Launch::map("flux_wall_prepare", list.buffer.layout().interior(), |binder| {
+            let (record, cell) = (binder.at(list.buffer), self.slopes.own(binder, stage));
+            let point = case.model.point(&case.model.primitive_from(&cell.values));
+            let (members, count) = (binder.at(list.members), case.model.conserved_count());
+            members.store_all(case.model.conserved(&point.primitive).flat());
+            let given = self.exchange(binder, stage, tally, offer, point.primitive.pressure);
+            let mut rates = self.add_faces(binder, case, &point, case.model.conserved_from(&given));
+            if case.grid.axisymmetric && case.scheme.viscous.is_some() {
+                let curvature = list.curvature.load(record);
+                let gradient =
+                    Gradient { hoop: point.primitive.velocity[1] * curvature, ..cell.velocity_gradient(&case.model) };
+                let stress = case.model.viscosity(&point, &point.conserved.volume_fractions).hoop_stress(&gradient);
+                rates.momentum[1] -= stress * curvature * list.hoop_share.load(record);
+            }
+            rates.flat().into_iter().zip(count..).for_each(|(rate, place)| members.store(place, rate));
+        })
+    }
+
+    /// What the patches give the cell, which is also tallied.
+    fn exchange(&self, binder: &mut Binder, stage: Stage, tally: &Tally, offer: &Offer<Column>, own_pressure: Value) -> Vec<Value> {
+        let (case, count, record) = (stage.case, stage.case.model.conserved_count(), binder.at(self.rates.buffer));
+        let (tallies, none) = (tally.of_stage(binder, stage.index), vec![0.0.into(); count + case.grid.dims + 2 + case.adsorbed().len()]);
+        self.rates.slots(record, 1.0.into()).fold(none[..count].to_vec(), |rates, slot| {
+            let found = Value::when(slot.patch.at_least(0.0), &none, || self.limited(binder, stage, offer, slot.patch));
+            let (given, (facing, rest)) = (case.model.conserved_from(&found), found[count..].split_at(case.grid.dims));
+            let pressed = |pressure: Value| Conserved {
+                momentum: zip_with(&given.momentum, facing, |given, facing| given + pressure * facing),
+                ..given.clone()
+            };
+            Tally::store(tallies.indexed(slot.patch), &pressed(rest[0]), rest[0], &rest[1..]);
+            zip_with(&rates, &pressed(rest[0] - own_pressure).flat(), |rate, given| rate + wall_face_term(slot, given))
+        })
+    }
+
+    /// A patch's limited exchange, its mean normal, its pressure and temperature, and the rates of its coverages.
+    fn limited(&self, binder: &mut Binder, stage: Stage, offer: &Offer<Column>, patch: Value) -> Vec<Value> {
+        let (list, physics, record) = (&self.rates, stage.case.wall_physics(), binder.at(self.rates.buffer));
+        let read = |offers: Field, patch: Value| offer.map(|column| column.load(offers.indexed(patch)));
+        let offers = binder.indexed(self.surface.offers, 0);
+        let offered: Vec<_> = list.slots(record, list.response.load(record)).map(|slot| (slot, read(offers, slot.patch))).collect();
+        let (stiffness, dt) = (binder.at(list.stiffness).load(0), binder.at(stage.fields.control).load(control::DT));
+        let (limits, offer) = (Limits::new(physics, &offered, stiffness, dt), read(offers, patch));
+        let covering = physics.surface.zip(physics.model.gas()).map(|(own, gas)| own.coverage_rates(gas, &limits.progress(&offer)));
+        let facing = load_each(&self.surface.facing, binder.indexed(self.surface.buffer, 0).indexed(patch));
+        [limits.apply(physics, &offer).flat(), facing, vec![limits.pressure(&offer), offer.temperature], covering.unwrap_or_default()].concat()
+    }
+
+    fn add_faces(
+        &self,
+        binder: &mut Binder,
+        case: &Case,
+        point: &Point<Value>,
+        mut rates: Conserved<Value>,
+    ) -> Conserved<Value> {
+        let (list, record, fluxes) = (&self.rates, binder.at(self.rates.buffer), binder.indexed(self.faces.fluxes, 0));
+        let mut resting = point.primitive.clone();
+        resting.velocity.fill(0.0.into());
+        for axis in 0..case.grid.dims {
+            let rest = case.scheme.riemann.flux_of(&case.model.point(&resting), axis);
+            let add = |gains: Vec<Value>, side: usize| {
+                let (Link { index, area_density }, sign) = (list.sides[2 * axis + side], 1.0 - 2.0 * side as f64);
+                Value::when(index.load(record).at_least(0.0), &gains, || {
+                    let excess = zip_with(
+                        &fluxes.indexed(index.load(record)).load_all(0..gains.len()),
+                        &rest.flat(),
+                        |flux, rest| flux - rest,
+                    );
+                    zip_with(&gains, &excess, |gain, excess| gain + excess * (area_density.load(record) * sign))
+                })
+            };
+            let mut start = rest.with(&scaled(&rest.flat(), list.imbalance[axis].load(record)));
+            start.conserved = start.conserved.zip(&rates, |own, earlier| own + earlier);
+            let gains = rest.with(&(0..2).fold(start.flat(), add));
+            let jumps: Vec<Value> = gains.transported.iter().map(|&gain| -gain).collect();
+            let sources = case.scheme.riemann.fraction_source(&case.model, point, axis, &jumps, &jumps);
+            rates = gains.conserved;
+            rates.volume_fractions = zip_with(&rates.volume_fractions, &sources, |rate, source| rate + source);
+        }
+        rates
+    }
+}

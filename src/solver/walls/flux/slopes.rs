@@ -1,0 +1,83 @@
+//! Fits a gradient to each cell of the band.
+
+use fluxwall_kernels::trace::{Field, Value};
+use fluxwall_kernels::wall::slopes::Slopes;
+use rayon::prelude::*;
+
+use super::band::{Band, Node, SLOPES, across};
+use crate::Result;
+use crate::backend::{Binder, Buffer, Device, Launch, Layout};
+use crate::case::Case;
+use crate::parallel::Block;
+use crate::solver::columns::{Column, Columns, load_each};
+use crate::solver::fields::{Fields, Stage};
+use crate::solver::walls::lists::index_in;
+
+pub(super) struct SlopeList {
+    buffer: Buffer,
+    cell: Column,
+    /// Per side, the neighbour (the cell itself if the face is closed) and its gradient weights.
+    neighbours: Vec<(Column, Vec<Column>)>,
+    /// Per node: the values, the slack, then each gradient.
+    results: Buffer,
+}
+
+impl SlopeList {
+    pub fn new(case: &Case, block: &Block, fields: &Fields, band: &Band, device: &mut Device) -> Result<Self> {
+        let nodes: Vec<_> = band.within(SLOPES).par_iter().map(|node| (node, band.gradient_weights(node))).collect();
+        let (mut columns, index) = (Columns::new(&nodes), |cell| index_in(fields.primitives[0], block, cell));
+        let beside =
+            |node: &Node, side: usize| if node.apertures[side] > 0.0 { across(node.cell, side) } else { node.cell };
+        let mut neighbour = |side: usize| {
+            let weights = columns.add_each(case.grid.dims, |(_, weights), axis| weights[side][axis]);
+            (columns.add(|(node, _)| index(beside(node, side))), weights)
+        };
+        let count = (1 + case.grid.dims) * fields.primitives[0].layout().components + case.model.primitive_count();
+        Ok(Self {
+            neighbours: band.sides().map(&mut neighbour).collect(),
+            cell: columns.add(|(node, _)| index(node.cell)),
+            buffer: columns.into_list("band", device)?,
+            results: device.allocate("slopes", Layout::list(nodes.len(), count))?,
+        })
+    }
+
+    pub fn launch(&self, stage: Stage) -> Launch {
+        Launch::map("flux_wall_slopes", self.buffer.layout().interior(), |binder| {
+            let (record, fluid) = (binder.at(self.buffer), binder.indexed(stage.primitive, 0));
+            let values =
+                |cell: Column| fluid.indexed(cell.load(record)).load_all(0..stage.primitive.layout().components);
+            let neighbours: Vec<_> =
+                self.neighbours.iter().map(|(cell, weights)| (values(*cell), load_each(weights, record))).collect();
+            let Slopes { values, gradients, slack } = Slopes::fit(&stage.case.model, values(self.cell), &neighbours);
+            let (results, count, dims) = (binder.at(self.results), values.len(), stage.case.grid.dims);
+            // One variable at a time, so that few values are live.
+            for (k, gradient) in gradients.into_iter().enumerate() {
+                results.store(k, values[k]);
+                slack.get(k).into_iter().for_each(|&slack| results.store(count + k, slack));
+                gradient
+                    .into_iter()
+                    .zip(count + slack.len() + k * dims..)
+                    .for_each(|(part, place)| results.store(place, part));
+            }
+        })
+    }
+
+    fn load(stage: Stage, results: Field) -> Slopes<Value> {
+        let (count, dims) = (stage.primitive.layout().components, stage.case.grid.dims);
+        let first = count + stage.case.model.primitive_count();
+        Slopes {
+            values: results.load_all(0..count),
+            slack: results.load_all(count..first),
+            gradients: results.load_all(first..first + count * dims).chunks(dims).map(<[Value]>::to_vec).collect(),
+        }
+    }
+
+    /// Within a kernel over the first nodes, its own.
+    pub fn own(&self, binder: &mut Binder, stage: Stage) -> Slopes<Value> {
+        Self::load(stage, binder.at(self.results))
+    }
+
+    pub fn of(&self, binder: &mut Binder, stage: Stage, node: Value) -> Slopes<Value> {
+        Self::load(stage, binder.indexed(self.results, 0).indexed(node))
+    }
+}

@@ -1,0 +1,202 @@
+//! Solves each patch of surface, for what it offers the fluid.
+
+use std::collections::HashMap;
+
+use fluxwall_kernels::Real;
+use fluxwall_kernels::math::{dot, zip_with};
+use fluxwall_kernels::trace::{Field, Value};
+use fluxwall_kernels::wall::flux_wall::{Offer, Patch};
+use rayon::prelude::*;
+
+use super::band::{Band, RATES};
+use super::shares::length_along;
+use super::slopes::SlopeList;
+use crate::backend::{Buffer, Device, Launch, Layout};
+use crate::case::Case;
+use crate::geometry::{Vector, cut, displaced, norm};
+use crate::solver::Coverages;
+use crate::solver::columns::{Column, Columns, Handover, load_each};
+use crate::solver::control::{self, Fault};
+use crate::solver::fields::Stage;
+use crate::solver::walls::lists::{WallColumns, wall_columns};
+use crate::solver::walls::tally::{Piece, Tally};
+use crate::{Error, Result};
+
+/// The least distance of a sample from the wall, in cells, where the neighbours give a gradient to reach it with.
+const NEAREST_SAMPLE: f64 = 0.5;
+/// The same in a gap that is narrower than the cell.
+const NARROWEST_GAP: f64 = 1e-3;
+/// More than any cell has.
+const MOST_PATCHES: u64 = 1 << 10;
+
+/// A patch, with where its fluid is sampled.
+pub(super) struct Site<'a> {
+    pub node: usize,
+    /// Its place among its cell's patches.
+    pub slot: usize,
+    pub patch: &'a cut::Patch,
+    normal: Vector,
+    to_wall: Vector,
+    /// Along the normal, from the patch to the sample.
+    standoff: f64,
+    distance: f64,
+}
+
+impl<'a> Site<'a> {
+    fn new(case: &Case, band: &Band, node: usize, slot: usize, patch: &'a cut::Patch) -> Self {
+        let (cell, body, length) = (band.nodes[node].cell, &case.bodies[patch.body], norm(patch.facing));
+        let normal = if length > 0.0 { patch.facing.map(|part| part / length) } else { [1.0, 0.0, 0.0] };
+        let (to_wall, size) = (
+            displaced(patch.centroid, -1.0, band.cells.fluid(cell).centroid),
+            length_along(case.grid.widths(cell), normal),
+        );
+        let weights = band.gradient_weights(&band.nodes[node]);
+        let resolved: f64 =
+            band.sides().map(|side| dot(&weights[side], &normal) * dot(&band.to_neighbour(cell, side), &normal)).sum();
+        let own = (-dot(&to_wall, &normal)).max(NARROWEST_GAP * size);
+        let standoff = own + (NEAREST_SAMPLE * size - own).max(0.0) * resolved.clamp(0.0, 1.0);
+        // A patch is a chord of the true surface, and its centroid lies a little off it.
+        let height = standoff + body.distance(patch.arm).clamp(-0.2 * standoff, 0.2 * standoff);
+        let hoop = if case.grid.axisymmetric {
+            normal[1] / (case.grid.axes[1].centre(cell[1]) + patch.centroid[1])
+        } else {
+            0.0
+        };
+        // Steady diffusion is linear in s/(1 + κs/2): exactly on a sphere, and to second order on any surface.
+        let distance = height / (1.0 + ((body.curvature(patch.arm) + hoop) * height / 2.0).clamp(-0.5, 1.0));
+        Self { node, slot, patch, normal, to_wall, standoff, distance }
+    }
+
+    /// The block's own come first, in order of their bodies.
+    pub fn all(case: &Case, band: &'a Band) -> Vec<Self> {
+        let of_node = |node: usize| {
+            let patches =
+                band.cells.cut(band.nodes[node].cell).into_iter().flat_map(|cut| cut.patches.iter().enumerate());
+            patches.map(move |(slot, patch)| Self::new(case, band, node, slot, patch))
+        };
+        let mut sites: Vec<Self> = (0..band.within(RATES).len()).into_par_iter().flat_map_iter(of_node).collect();
+        sites.par_sort_by_key(|site| (band.nodes[site.node].depth > 0, site.patch.body));
+        sites
+    }
+
+    pub fn piece(&self, band: &Band) -> Piece {
+        let (cell, &cut::Patch { body, area, facing, centroid, arm }) = (band.nodes[self.node].cell, self.patch);
+        Piece { body, cell, position: displaced(band.grid.centre(cell), 1.0, centroid), area, share: 1.0, facing, arm }
+    }
+
+    /// The body's velocity at some height above the patch, less the small part of it that crosses the patch.
+    fn motion(&self, case: &Case, height: f64) -> Vector {
+        let velocity = case.bodies[self.patch.body].velocity(displaced(self.patch.arm, height, self.normal));
+        displaced(velocity, -dot(&velocity, &self.normal), self.normal)
+    }
+}
+
+pub(super) struct SurfaceList {
+    pub buffer: Buffer,
+    node: Column,
+    position: Column,
+    wall: WallColumns,
+    to_wall: Vec<Column>,
+    standoff: Column,
+    pub distance: Column,
+    pub facing: Vec<Column>,
+    motions: [Vec<Column>; 2],
+    /// Per patch, the parts of its [`Offer`] that are not constants.
+    pub offers: Buffer,
+    /// Per patch, at the start of the step.
+    coverages: Buffer,
+    /// What names each patch on any rank count, if there are coverages.
+    keys: Vec<u64>,
+}
+
+impl SurfaceList {
+    pub fn new(case: &Case, band: &Band, sites: &[Site], device: &mut Device) -> Result<Self> {
+        let (mut columns, dims) = (Columns::new(sites), case.grid.dims);
+        let position = |site: &Site| case.grid.region().position(band.cells.source(band.nodes[site.node].cell));
+        let spins = case.bodies.iter().any(|body| body.wall.spin != [0.0; 3]);
+        let reactions = case.chemistry.surface.as_ref().map_or(0, |surface| surface.reactions.len());
+        let keyed = sites.iter().filter(|_| !case.adsorbed().is_empty());
+        Ok(Self {
+            node: columns.add(|site| site.node as f64),
+            position: columns.add(|site| position(site) as f64),
+            wall: wall_columns(&mut columns, case, |site| site.patch.body, |site| site.normal),
+            to_wall: columns.add_vectors(dims, |site| site.to_wall),
+            standoff: columns.add(|site| site.standoff),
+            distance: columns.add(|site| site.distance),
+            facing: columns.add_vectors(dims, |site| site.patch.facing),
+            motions: [0.0, 1.0].map(|share| match spins {
+                true => columns.add_vectors(dims, |site| site.motion(case, share * site.standoff)),
+                false => vec![Column::Constant(0.0); dims],
+            }),
+            buffer: columns.into_list("patches", device)?,
+            offers: device.allocate(
+                "offers",
+                Layout::list(sites.len(), Offer::<f64>::count(reactions, case.model.mass_count(), dims)),
+            )?,
+            coverages: device.table("coverages", Layout::list(sites.len(), case.adsorbed().len()), |_| {
+                case.adsorbed().iter().map(|species| species.first_coverage)
+            })?,
+            keys: keyed.map(|site| position(site) as u64 * MOST_PATCHES + site.slot as u64).collect(),
+        })
+    }
+
+    fn patch(&self, wall: fluxwall_kernels::wall::Wall<Value>, record: Field) -> Patch<Value> {
+        let (to_wall, standoff) = (load_each(&self.to_wall, record), self.standoff.load(record));
+        Patch {
+            to_sample: zip_with(&to_wall, &wall.normal, |wall, normal| wall + standoff * normal),
+            to_wall,
+            wall,
+            distance: self.distance.load(record),
+            motion: load_each(&self.motions[0], record),
+            sample_motion: load_each(&self.motions[1], record),
+        }
+    }
+
+    /// Solves the surface from the stage's own state, and tells where it leaves the offers.
+    pub fn solve(&self, stage: Stage, slopes: &SlopeList) -> (Launch, Offer<Column>) {
+        let (case, mut columns) = (stage.case, None);
+        let launch = Launch::map("surface_solve", self.buffer.layout().interior(), |binder| {
+            let record = binder.at(self.buffer);
+            let (patch, cell) = (
+                self.patch(self.wall.load(binder, stage, record), record),
+                slopes.of(binder, stage, self.node.load(record)),
+            );
+            let coverages = binder.at(self.coverages).load_all(0..case.adsorbed().len());
+            let offer =
+                patch.offer(case.wall_physics(), &cell, &coverages, binder.at(stage.fields.control).load(control::DT));
+            if case.chemistry.surface.is_some() {
+                let code = offer.unsettled.above(0.0).select(Fault::Surface.code(), Fault::NONE);
+                Fault::report(binder, stage, self.position.load(record), code);
+            }
+            let mut handover = Handover::new(binder.at(self.offers));
+            columns = Some(offer.map(|value| handover.put(value)));
+        });
+        (launch, columns.expect("set while tracing"))
+    }
+
+    /// After a step, gives the surface what the gas did not get, so that elements are conserved.
+    pub fn advance_coverages(&self, stage: Stage, tally: &Tally) -> Launch {
+        Launch::map("coverages", self.coverages.layout().interior(), |binder| {
+            let (coverages, gains) = (binder.at(self.coverages), tally.coverage_gains(binder, stage.case));
+            let dt = binder.at(stage.fields.control).load(control::DT);
+            coverages.store_all(zip_with(&coverages.load_all(0..gains.len()), &gains, |old, gain| old + dt * gain));
+        })
+    }
+
+    /// Those of the first `own` patches.
+    pub fn coverages(&self, own: usize, device: &mut Device) -> Result<Coverages> {
+        let mut values = device.snapshot(self.coverages, &Vec::from_iter(0..self.coverages.layout().components))?;
+        values.iter_mut().for_each(|species| species.truncate(own));
+        Ok(Coverages { patches: self.keys[..own].to_vec(), values })
+    }
+
+    /// `stored` must hold the patches of this block and of the cells round it, and may hold others.
+    pub fn restore_coverages(&self, stored: &Coverages, device: &mut Device) -> Result<()> {
+        let places: HashMap<u64, usize> = stored.patches.iter().copied().zip(0..).collect();
+        let own: Option<Vec<usize>> = self.keys.iter().map(|key| places.get(key).copied()).collect();
+        let own = own.ok_or_else(|| Error::Input("the stored state lacks the coverages of some walls".to_owned()))?;
+        let values: Vec<Vec<f64>> =
+            stored.values.iter().map(|all| own.iter().map(|&place| all[place]).collect()).collect();
+        device.restore(self.coverages, 0, &values)
+    }
+}

@@ -1,0 +1,202 @@
+//! The lists through which the ghost-cell wall sees the geometry: its faces, and ghost cells with their stencils.
+
+use crate::Result;
+use crate::backend::{Buffer, Cell, Device, Region};
+use crate::case::{Case, GhostCellOptions, Gradients};
+use crate::geometry::stencil::{self, Stencil};
+use crate::geometry::{Markers, Solid, SurfacePoint, Vector, displaced, neighbour};
+use crate::parallel::Block;
+use crate::solver::fields::{NEAR_BODY, SOLID};
+use crate::solver::walls::tally::Piece;
+
+/// MFC's ghost cells are the solid ones within this many cells of fluid, whatever the scheme.
+const GHOST_LAYERS: usize = 3;
+/// Cells beyond a block that its ghosts' stencils can reach, and so that are marked.
+const MARGIN: usize = 24;
+/// A probe of the second-order wall is not used if it is further than this many cells from its ghost on some axis.
+const PROBE_REACH: f64 = 7.5;
+
+/// Wide viscous stencils give way to compact ones within this many cells of a body.
+const COMPACT_LAYERS: usize = 2;
+
+/// A face between a fluid and a solid cell. The sweep of the cell below it tallies it.
+pub(in crate::solver) struct WallFace {
+    lower: Cell,
+    axis: usize,
+    pub(in crate::solver::walls) piece: Piece,
+}
+
+impl WallFace {
+    /// `step` leads from the solid cell to the fluid one.
+    fn new(case: &Case, cell: Cell, solid: Solid, axis: usize, step: i64) -> Self {
+        let facing = std::array::from_fn(|a| if a == axis { step as f64 } else { 0.0 });
+        let [arm, position] = [solid.from_centre, case.grid.centre(cell)]
+            .map(|centre| displaced(centre, 0.5 * case.grid.axes[axis].width(cell[axis]), facing));
+        let (area, share) = (
+            case.grid.face_area(cell, axis, usize::from(step > 0)),
+            case.bodies[solid.body].surface(arm).normal[axis].abs(),
+        );
+        Self {
+            lower: neighbour(cell, axis, step.min(0)),
+            axis,
+            piece: Piece { body: solid.body, cell, position, area, share, facing, arm },
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct GhostCell {
+    pub body: usize,
+    pub cell: Cell,
+    pub depth: f64,
+    pub normal: Vector,
+    /// Its image point saw no fluid, so it samples the nearest fluid cells and takes no part in surface reactions.
+    pub buried: bool,
+    pub sample: Stencil,
+    /// The depth in probe steps.
+    pub depth_ratio: f64,
+    pub probes: Vec<Stencil>,
+    /// Fluid face neighbours that bound the mirrored temperature, each with the depth over its own distance.
+    pub neighbours: Stencil,
+}
+
+/// The ghost-cell wall of one block.
+pub(in crate::solver) struct Ghosts {
+    pub markers: Markers,
+    /// In order of their bodies.
+    pub faces: Vec<WallFace>,
+    pub(super) ghosts: Vec<GhostCell>,
+    pub(super) options: GhostCellOptions,
+}
+
+impl Ghosts {
+    pub fn new(case: &Case, block: &Block, options: GhostCellOptions) -> Self {
+        let grid = &case.grid;
+        let markers = Markers::new(grid, &case.bodies, block.region.grown(grid.layers(MARGIN)), true);
+        let mut faces = Vec::new();
+        for (&cell, solid) in markers.solids().iter().filter_map(|cell| Some((cell, markers.solid(*cell)?))) {
+            for (axis, step) in (0..grid.dims).flat_map(|axis| [(axis, 1), (axis, -1)]) {
+                let (fluid, lower) = (neighbour(cell, axis, step), neighbour(cell, axis, step.min(0)));
+                if block.region.contains(lower) && !markers.is_solid(fluid) && grid.holds(cell) && grid.holds(fluid) {
+                    faces.push(WallFace::new(case, cell, solid, axis, step));
+                }
+            }
+        }
+        faces.sort_by_key(|face| face.piece.body);
+        let cells =
+            markers.within(grid.layers(GHOST_LAYERS), false).into_iter().filter(|&cell| block.region.contains(cell));
+        let ghosts = cells.filter_map(|cell| GhostCell::new(case, options, &markers, cell)).collect();
+        Self { markers, faces, ghosts, options }
+    }
+
+    /// Writes each cell's marker, then per axis the index of the wall face above it.
+    pub fn fill_markers(&self, case: &Case, block: &Block, buffer: Buffer, device: &mut Device) -> Result<()> {
+        let has_wide_stencils = matches!(case.scheme.viscous, Some(Gradients::Reconstructed { .. }));
+        let near =
+            if has_wide_stencils { self.markers.within(case.grid.layers(COMPACT_LAYERS), true) } else { Vec::new() };
+        let mut entries: Vec<(Cell, usize, f64)> = self.markers.solids().iter().map(|&cell| (cell, 0, SOLID)).collect();
+        entries.extend(near.into_iter().map(|cell| (cell, 0, NEAR_BODY)));
+        entries.extend(self.faces.iter().enumerate().map(|(index, face)| (face.lower, 1 + face.axis, index as f64)));
+        let row_of = |cell: Cell| (cell[2], cell[1]);
+        entries.sort_by_key(|entry| row_of(entry.0));
+        device.fill(buffer, |row| {
+            let (start, span) = (block.global(row.start), row.start[0]..row.start[0] + row.length as i64);
+            span.clone().for_each(|i| row.set(i, [0.0, -1.0, -1.0, -1.0]));
+            let own = entries[entries.partition_point(|entry| row_of(entry.0) < row_of(start))..]
+                .iter()
+                .take_while(|entry| row_of(entry.0) == row_of(start));
+            for &(cell, component, value) in own.filter(|entry| span.contains(&block.local(entry.0)[0])) {
+                row.set_one(block.local(cell)[0], component, value);
+            }
+        })
+    }
+
+    /// The most layers by which the ghosts' stencils leave a region.
+    pub fn overhang(&self, region: Region) -> usize {
+        let stencils =
+            self.ghosts.iter().flat_map(|ghost| [&ghost.sample, &ghost.neighbours].into_iter().chain(&ghost.probes));
+        stencils.flatten().flat_map(|&(cell, _)| region.outside(cell)).max().unwrap_or(0) as usize
+    }
+}
+
+impl GhostCell {
+    fn new(case: &Case, options: GhostCellOptions, markers: &Markers, cell: Cell) -> Option<Self> {
+        let (grid, solid) = (&case.grid, markers.solid(cell)?);
+        let SurfacePoint { distance, normal } = case.bodies[solid.body].surface(solid.from_centre);
+        let (sample, probes, neighbours) = (Vec::new(), Vec::new(), Vec::new());
+        let mut ghost = Self {
+            body: solid.body,
+            cell,
+            depth: distance.abs(),
+            normal,
+            buried: false,
+            sample,
+            depth_ratio: 0.0,
+            probes,
+            neighbours,
+        };
+        let is_fluid = |near: Cell| !markers.is_solid(near);
+        // A cell can lie deep in its own body and still be near fluid, past a thin part or on a stretched grid.
+        let is_within_reach = |stencil: &Stencil| {
+            stencil.iter().all(|(near, _)| (0..3).all(|a| (near[a] - cell[a]).unsigned_abs() as usize <= MARGIN / 2))
+        };
+        let sample = ghost.image_stencil(case, options, &is_fluid).filter(is_within_reach);
+        ghost.buried = sample.is_none();
+        ghost.sample = sample.or_else(|| {
+            let mut nearest = stencil::nearest_box(grid, cell, GHOST_LAYERS, is_fluid)?;
+            let gap = |(near, _): &(Cell, f64)| (0..3).map(|a| (near[a] - cell[a]).pow(2)).sum::<i64>();
+            nearest.sort_by_key(gap);
+            // Cells that tie stay or go together, so that a symmetric body gets symmetric ghosts.
+            let too_far = nearest.get(1 << grid.dims).map(gap).filter(|&too_far| too_far > gap(&nearest[0]));
+            nearest.retain(|near| too_far.is_none_or(|too_far| gap(near) < too_far));
+            nearest.truncate(1 << grid.dims);
+            stencil::restricted(&nearest, |_| true)
+        })?;
+        ghost.add_probes(case, options, &is_fluid);
+        Some(ghost)
+    }
+
+    /// The point at a distance outside the wall.
+    fn outward(&self, case: &Case, distance: f64) -> Vector {
+        displaced(case.grid.centre(self.cell), self.depth + distance, self.normal)
+    }
+
+    fn image_stencil(
+        &self,
+        case: &Case,
+        options: GhostCellOptions,
+        is_fluid: &dyn Fn(Cell) -> bool,
+    ) -> Option<Stencil> {
+        let image = self.outward(case, self.depth);
+        if !options.cloud_weights {
+            return stencil::restricted(
+                &stencil::inverse_distance(&case.grid, self.cell, self.normal, image),
+                is_fluid,
+            );
+        }
+        let cloud = stencil::cloud(&case.grid, self.cell, image);
+        stencil::restricted(&cloud, is_fluid).map(|_| cloud)
+    }
+
+    fn add_probes(&mut self, case: &Case, options: GhostCellOptions, is_fluid: &dyn Fn(Cell) -> bool) {
+        let (grid, step) = (&case.grid, self.depth.max(case.grid.size(self.cell)));
+        let probe = |steps: f64| {
+            let is_close = (0..grid.dims).all(|a| {
+                ((self.depth + steps * step) * self.normal[a]).abs() <= PROBE_REACH * grid.axes[a].width(self.cell[a])
+            });
+            let cloud = is_close.then(|| stencil::cloud(grid, self.cell, self.outward(case, steps * step)))?;
+            (cloud.iter().filter(|(near, _)| is_fluid(*near)).map(|(_, weight)| weight).sum::<f64>() >= 0.5)
+                .then_some(cloud)
+        };
+        self.probes = [1.0, 2.0].into_iter().map_while(probe).filter(|_| options.second_order_velocity).collect();
+        self.depth_ratio = self.depth / step;
+        let bound = |(axis, step): (usize, i64)| {
+            let (near, spacing) =
+                (neighbour(self.cell, axis, step), grid.axes[axis].spacing(self.cell[axis] + step.min(0)));
+            let distance = spacing * step as f64 * self.normal[axis] - self.depth;
+            (is_fluid(near) && distance >= 0.25 * spacing)
+                .then(|| (near, (self.depth / distance).max(f64::MIN_POSITIVE)))
+        };
+        self.neighbours = (0..grid.dims).flat_map(|axis| [(axis, -1), (axis, 1)]).filter_map(bound).collect();
+    }
+}
