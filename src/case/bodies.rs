@@ -7,7 +7,7 @@ use fluxwall_kernels::wall::lumped::LumpedSolid;
 
 use super::Chemistry;
 use super::dictionary::Dictionary;
-use crate::geometry::{Body, Grid, Shape, WallCondition};
+use crate::geometry::{Body, Grid, Shape, Vector, WallCondition};
 
 fn shape(d: &Dictionary, key: &dyn Fn(&str) -> String, dims: usize) -> Shape {
     let (radius, half) = (|| d.real(&key("radius")), |axis: &str| d.real(&key(&format!("length_{axis}"))) / 2.0);
@@ -25,8 +25,24 @@ fn shape(d: &Dictionary, key: &dyn Fn(&str) -> String, dims: usize) -> Shape {
     shape
 }
 
-fn lumped_solid(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: Shape, grid: &Grid) -> LumpedSolid {
-    let volume = match shape {
+/// The angular velocity of a surface that slides along itself.
+fn spin(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: &Shape, grid: &Grid) -> Vector {
+    d.refuse_beyond(&key("angular_vel"), 3, "axes");
+    std::array::from_fn(|axis| {
+        let name = key(&format!("angular_vel({})", axis + 1));
+        let rate = d.optional_real(&name).unwrap_or(0.0);
+        let needs = |holds: bool, message: &str| d.require(rate == 0.0 || holds, &name, message);
+        needs(matches!(shape, Shape::Ball { .. }), "only a circle or a sphere can spin in place; remove this");
+        needs(!grid.axisymmetric, "an axisymmetric grid has no swirl; remove this, or use a 3D grid");
+        needs(grid.dims == 3 || axis == 2, "a circle spins about z; use `angular_vel(3)`");
+        needs(!d.flag(&key("slip")), "has no effect on a wall that slips; remove this or `slip`");
+        needs(d.get("ib_flux_wall") != Some(false.into()), "needs the flux wall; remove this or `ib_flux_wall`");
+        rate
+    })
+}
+
+fn lumped_solid(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: &Shape, grid: &Grid) -> LumpedSolid {
+    let volume = match *shape {
         Shape::Ball { radius, dims: 2 } if !grid.axisymmetric => PI * radius.powi(2),
         Shape::Ball { radius, dims } if dims == 3 || d.real(&key("y_centroid")) == 0.0 => {
             4.0 / 3.0 * PI * radius.powi(3)
@@ -46,27 +62,35 @@ fn lumped_solid(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: Shape, grid
     }
 }
 
-fn check_thermal(d: &Dictionary, key: &dyn Fn(&str) -> String, wall: &WallCondition, shape: Shape, model: &Model) {
+fn check_thermal(d: &Dictionary, key: &dyn Fn(&str) -> String, wall: &WallCondition, shape: &Shape, model: &Model) {
     d.require(!wall.balances || wall.reacts(), &key("thermal_bc"), "an energy balance needs `surface_reaction` = 1");
     d.require(wall.lumped.is_none() || model.gas().is_some(), &key("thermal_bc"), "a lumped body needs `chemistry`");
     for name in ["emissivity", "heat_power"].map(key) {
         d.require(wall.lumped.is_some() || d.real(&name) == 0.0, &name, "has no effect unless `thermal_bc` is 3");
     }
-    let can_have_layer = wall.temperature.is_some() && matches!(shape, Shape::Ball { .. });
+    d.require(wall.lumped.is_none() || !wall.inside_out, &key("thermal_bc"), "a lumped body cannot be `inside_out`");
+    let can_have_layer = wall.temperature.is_some() && matches!(shape, Shape::Ball { .. }) && !wall.inside_out;
     d.require(
         wall.thermal_layer == 0.0 || can_have_layer,
         &key("thermal_layer"),
-        "needs a circle or sphere with a `Twall`",
+        "needs a circle or sphere with a `Twall`, not `inside_out`",
     );
 }
 
-fn wall(d: &Dictionary, body: usize, shape: Shape, grid: &Grid, model: &Model, chemistry: &Chemistry) -> WallCondition {
+fn wall(
+    d: &Dictionary,
+    body: usize,
+    shape: &Shape,
+    grid: &Grid,
+    model: &Model,
+    chemistry: &Chemistry,
+) -> WallCondition {
     let key = &|name: &str| format!("patch_ib({})%{name}", body + 1);
     let (reference_pressure, thermal) = (d.real(&key("burn_rate_pref")), d.text(&key("thermal_bc")));
     let wall = WallCondition {
         slips: d.flag(&key("slip")),
-        inside_out: false,
-        spin: [0.0; 3],
+        inside_out: d.flag(&key("inside_out")),
+        spin: spin(d, key, shape, grid),
         temperature: matches!(thermal.as_str(), "isothermal" | "lumped").then(|| d.real(&key("Twall"))),
         balances: thermal == "energy_balance",
         lumped: (thermal == "lumped").then(|| lumped_solid(d, key, shape, grid)),
@@ -119,7 +143,8 @@ pub(super) fn read(d: &Dictionary, grid: &Grid, model: &Model, chemistry: &Chemi
             if grid.dims == 3 || axis == 2 { d.real(&key(&format!("angles({})", axis + 1))) } else { 0.0 }
         });
         let shape = shape(d, key, grid.dims);
-        Body::new(shape, d.vector(&key("@_centroid"), grid.dims), angles, wall(d, index, shape, grid, model, chemistry))
+        let wall = wall(d, index, &shape, grid, model, chemistry);
+        Body::new(shape, d.vector(&key("@_centroid"), grid.dims), angles, wall)
     };
     (0..if d.flag("ib") { d.count("num_ibs") } else { 0 }).map(body).collect()
 }

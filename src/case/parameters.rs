@@ -233,6 +233,8 @@ parameters! {
         "patch_ib(#)%radius" Positive, "" "Radius.";
         "patch_ib(#)%length_@" Positive, "" "Size along the body's own axes.";
         "patch_ib(#)%angles(#)" Real, "0" "Rotations about x, y and z, in rad; z acts first.";
+        "patch_ib(#)%inside_out" Flag, "false" "The solid is all that lies outside the shape, as round a pipe.";
+        "patch_ib(#)%angular_vel(#)" Real, "0" "The surface of a circle or sphere spins about x, y and z, in rad/s.";
         "patch_ib(#)%slip" Flag, "false" "A slip wall.";
         "patch_ib(#)%thermal_bc" Choice(&[("adiabatic", 0), ("isothermal", 1), ("energy_balance", 2), ("lumped", 3)]), "0" "Thermal condition.";
         "patch_ib(#)%Twall" Positive, "" "Temperature of an isothermal wall, or a lumped body's first one, in K.";
@@ -249,7 +251,7 @@ parameters! {
         "patch_ib(#)%burn_rate_pref" NotNegative, "0" "If positive, that speed is times (p/`burn_rate_pref`)^`burn_rate_exp`.";
         "patch_ib(#)%burn_rate_exp" Real, "0" "That exponent.";
         "patch_ib(#)%inj_species" Integer(0, MANY), "0" "The species that is blown; 0 for the local gas.";
-        "ib_flux_wall" Flag, "" "The flux wall, or MFC's ghost-cell wall. By default the flux wall, unless a body slips.";
+        "ib_flux_wall" Flag, "" "The flux wall, or MFC's ghost-cell wall. By default the flux wall, for every body, slip ones too.";
         "ib_ip_interp" Choice(&[("inverse_distance", 1), ("tsc", 2)]), "2" "Ghost-cell wall: weights of the image point.";
         "ib_wall_order" Integer(1, 2), "2" "Ghost-cell wall: order of the no-slip velocity.";
         "ib_visc_compact" Flag, "true" "Ghost-cell wall: two-point viscous gradients near bodies.";
@@ -307,7 +309,6 @@ pub const LACKING: &[(&str, Asks, &str)] = &[
     ("patch_icpp(#)%geometry", IfAnyOf(&[17, 18, 19]), "spiral and annular bubble patches"),
     ("patch_ib(#)%geometry", IfAnyOf(&[4, 11]), "airfoils"),
     ("patch_ib(#)%moving_ibm", IfSet, "moving bodies"), ("patch_ib(#)%vel(#)", IfSet, "moving bodies"),
-    ("patch_ib(#)%angular_vel(#)", IfSet, "moving bodies"),
     ("collision_model", IfSet, "collisions"),
     ("num_particle_clouds", IfSet, "particle clouds"),
     ("ib_second_order_vel", IfSet, "the bilinear ghost-cell wall"),
@@ -356,7 +357,7 @@ pub fn is_fixed_on_restart(key: &str) -> bool {
     const OTHERS: &[&str] = &[
         "num_fluids", "chemistry", "fluid_pp(#)%gamma", "fluid_pp(#)%pi_inf", "fluid_pp(#)%qv", "ib", "num_ibs",
         "patch_ib(#)%geometry", "patch_ib(#)%@_centroid", "patch_ib(#)%radius", "patch_ib(#)%length_@",
-        "patch_ib(#)%angles(#)", "patch_ib(#)%slip", "patch_ib(#)%thermal_bc", "ib_flux_wall",
+        "patch_ib(#)%angles(#)", "patch_ib(#)%inside_out", "patch_ib(#)%slip", "patch_ib(#)%thermal_bc", "ib_flux_wall",
     ];
     let grid = GROUPS[0].1.iter().map(|parameter| parameter.key);
     grid.chain(OTHERS.iter().copied()).any(|pattern| super::keys::canonical(pattern, key).is_some())

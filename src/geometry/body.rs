@@ -4,33 +4,12 @@ use fluxwall_kernels::wall::lumped::LumpedSolid;
 
 use nalgebra::{Rotation3, Vector3};
 
-use super::{Vector, norm};
-
-/// A shape in its own coordinates, centred on the origin.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Shape {
-    /// A circle in 2D, or a sphere.
-    Ball {
-        radius: f64,
-        dims: usize,
-    },
-    /// In 2D the third half-length is infinite.
-    Box {
-        half: Vector,
-    },
-    Ellipse {
-        half: [f64; 2],
-    },
-    /// Along x.
-    Cylinder {
-        radius: f64,
-        half_length: f64,
-    },
-}
+use super::{Shape, SurfacePoint, Vector};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct WallCondition {
     pub slips: bool,
+    /// The gas is within the shape, and the solid all round it.
     pub inside_out: bool,
     /// The angular velocity of the surface of a fixed circle or sphere, in rad/s.
     pub spin: Vector,
@@ -60,96 +39,6 @@ pub struct Body {
     rotation: Rotation3<f64>,
 }
 
-/// The surface as seen from a point.
-#[derive(Clone, Copy, Debug)]
-pub struct SurfacePoint {
-    /// Negative inside the body.
-    pub distance: f64,
-    /// Of unit length, toward the fluid.
-    pub normal: Vector,
-}
-
-/// The direction of a vector; x if it has none.
-fn direction(vector: Vector) -> Vector {
-    if norm(vector) > 0.0 { vector.map(|component| component / norm(vector)) } else { [1.0, 0.0, 0.0] }
-}
-
-/// The surface of an intersection of sides that meet at right angles. Near-ties go to the earlier side.
-fn intersection(sides: &[SurfacePoint]) -> SurfacePoint {
-    let beyond = sides.iter().fold([0.0; 3], |sum, side| super::displaced(sum, side.distance.max(0.0), side.normal));
-    if norm(beyond) > 0.0 {
-        return SurfacePoint { distance: norm(beyond), normal: direction(beyond) };
-    }
-    let nearest = sides.iter().map(|side| side.distance).fold(f64::NEG_INFINITY, f64::max);
-    // MFC's rectangle compares exactly, and its cuboid with a tolerance.
-    let slack = if sides.len() == 6 { 2e-10 } else { 0.0 };
-    *sides.iter().find(|side| side.distance >= nearest * (1.0 + slack)).expect("one side is the nearest")
-}
-
-fn slab(point: Vector, axis: usize, half: f64) -> [SurfacePoint; 2] {
-    [-1.0, 1.0].map(|sign| SurfacePoint {
-        distance: sign * point[axis] - half,
-        normal: std::array::from_fn(|a| if a == axis { sign } else { 0.0 }),
-    })
-}
-
-impl Shape {
-    /// The surface belongs to the body.
-    fn contains(self, [x, y, z]: Vector) -> bool {
-        match self {
-            Self::Ball { radius, .. } => x * x + y * y + z * z <= radius * radius,
-            Self::Box { half } => x.abs() <= half[0] && y.abs() <= half[1] && z.abs() <= half[2],
-            Self::Ellipse { half } => (x / half[0]).powi(2) + (y / half[1]).powi(2) <= 1.0,
-            Self::Cylinder { radius, half_length } => y * y + z * z <= radius * radius && x.abs() <= half_length,
-        }
-    }
-
-    fn surface(self, point: Vector) -> SurfacePoint {
-        match self {
-            Self::Ball { radius, .. } => SurfacePoint { distance: norm(point) - radius, normal: direction(point) },
-            Self::Box { half } => {
-                let sides =
-                    (0..3).filter(|&axis| half[axis].is_finite()).flat_map(|axis| slab(point, axis, half[axis]));
-                intersection(&sides.collect::<Vec<_>>())
-            }
-            Self::Ellipse { half: [a, b] } => {
-                // The distance is measured along the normal of the similar ellipse through the point.
-                let normal = direction([point[0], point[1] * (a * a) / (b * b), 0.0]);
-                let form = |u: Vector, v: Vector| u[0] * v[0] / (a * a) + u[1] * v[1] / (b * b);
-                let (quadratic, linear, constant) =
-                    (form(normal, normal), form(point, normal), form(point, point) - 1.0);
-                SurfacePoint {
-                    distance: (linear - (linear * linear - quadratic * constant).max(0.0).sqrt()) / quadratic,
-                    normal,
-                }
-            }
-            Self::Cylinder { radius, half_length } => {
-                let radial = [0.0, point[1], point[2]];
-                let normal = if norm(radial) > 0.0 { direction(radial) } else { [0.0, 1.0, 0.0] };
-                let [low, high] = slab(point, 0, half_length);
-                intersection(&[SurfacePoint { distance: norm(radial) - radius, normal }, low, high])
-            }
-        }
-    }
-
-    /// The radius of a ball that holds the shape.
-    pub fn reach(self) -> f64 {
-        match self {
-            Self::Ball { radius, .. } => radius,
-            Self::Box { half } => norm(half.map(|half| if half.is_finite() { half } else { 0.0 })),
-            Self::Ellipse { half } => half[0].max(half[1]),
-            Self::Cylinder { radius, half_length } => radius.hypot(half_length),
-        }
-    }
-
-    /// The coordinate ℓ(s) of a signed distance s in which steady diffusion is linear, with ℓ′(0) = 1.
-    pub fn diffusion_length(self, distance: f64) -> f64 {
-        let Self::Ball { radius, dims } = self else { return distance };
-        let distance = distance.max(-0.5 * radius);
-        if dims == 2 { radius * (distance / radius).ln_1p() } else { radius * distance / (radius + distance) }
-    }
-}
-
 impl WallCondition {
     pub fn reacts(&self) -> bool {
         self.mechanism > 0
@@ -172,24 +61,29 @@ impl Body {
         self.rotation.inverse_transform_vector(&from_centre.into()).into()
     }
 
+    fn sign(&self) -> f64 {
+        if self.is_inside_out() { -1.0 } else { 1.0 }
+    }
+
     /// Points are given relative to the centre of the body, or of one of its periodic images.
     pub fn contains(&self, from_centre: Vector) -> bool {
-        self.shape.contains(self.own(from_centre))
+        self.shape.contains(self.own(from_centre)) != self.is_inside_out()
     }
 
     pub fn surface(&self, from_centre: Vector) -> SurfacePoint {
         let point = self.shape.surface(self.own(from_centre));
-        SurfacePoint { normal: (self.rotation * Vector3::from(point.normal)).into(), ..point }
+        let normal = self.rotation * Vector3::from(point.normal) * self.sign();
+        SurfacePoint { distance: self.sign() * point.distance, normal: normal.into() }
     }
 
     /// The signed distance that cuts cells. It is continuous, and its size never exceeds the true distance.
     pub fn distance(&self, from_centre: Vector) -> f64 {
-        self.shape.surface(self.own(from_centre)).distance
+        self.sign() * self.shape.distance(self.own(from_centre))
     }
 
     /// The sum of the surface's principal curvatures near a point, positive where the solid is convex; zero if unknown.
-    pub fn curvature(&self, _from_centre: Vector) -> f64 {
-        if let Shape::Ball { radius, dims } = self.shape { (dims - 1) as f64 / radius } else { 0.0 }
+    pub fn curvature(&self, from_centre: Vector) -> f64 {
+        self.sign() * self.shape.curvature(self.own(from_centre))
     }
 
     /// The velocity of the solid, continued past its surface.

@@ -27,13 +27,16 @@ impl Markers {
     pub fn new(grid: &Grid, bodies: &[Body], region: Region, geometric_halo: bool) -> Self {
         let centres = std::array::from_fn(|a| {
             let axis = &grid.axes[a];
-            region.span(a).map(|i| axis.centre(if geometric_halo { i } else { axis.source(i) as i64 })).collect()
+            // An inside-out body has no images to stand in for it beyond a periodic side.
+            let repeats = !geometric_halo || (axis.is_periodic() && bodies.iter().any(Body::is_inside_out));
+            region.span(a).map(|i| axis.centre(if repeats { axis.source(i) as i64 } else { i })).collect()
         });
         let marks = vec![0; if bodies.is_empty() { 0 } else { region.count() }];
         let mut markers = Self { region, marks, images: Vec::new(), centres, solids: Vec::new() };
         let shifts = |axis: usize| if grid.axes[axis].is_periodic() { -1..=1 } else { 0..=0 };
         for shift in shifts(0).flat_map(|x| shifts(1).flat_map(move |y| shifts(2).map(move |z| [x, y, z]))) {
-            for (index, body) in bodies.iter().enumerate() {
+            for (index, body) in bodies.iter().enumerate().filter(|(_, body)| shift == [0; 3] || !body.is_inside_out())
+            {
                 let centre =
                     std::array::from_fn(|axis| body.centre[axis] + f64::from(shift[axis]) * grid.axes[axis].length());
                 markers.cover(index, body, centre);
@@ -44,7 +47,7 @@ impl Markers {
     }
 
     fn cover(&mut self, index: usize, body: &Body, centre: Vector) {
-        let reach = body.shape.reach() * (1.0 + 1e-9);
+        let reach = if body.is_inside_out() { f64::INFINITY } else { body.reach() * (1.0 + 1e-9) };
         let [xs, ys, zs] = std::array::from_fn(|axis| {
             let near = self.region.span(axis).zip(&self.centres[axis]).map(|(i, x)| (i, x - centre[axis]));
             near.filter(|(_, offset)| offset.abs() <= reach).collect::<Vec<_>>()

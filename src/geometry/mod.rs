@@ -4,11 +4,13 @@ mod body;
 pub mod cut;
 mod grid;
 mod markers;
+mod shape;
 pub mod stencil;
 
-pub use body::{Body, Shape, SurfacePoint, WallCondition};
+pub use body::{Body, WallCondition};
 pub use grid::{Axis, Grid, Stretching};
 pub use markers::{Markers, Solid};
+pub use shape::{Shape, SurfacePoint};
 
 pub type Vector = [f64; 3];
 
