@@ -127,11 +127,8 @@ pub fn field(snapshot: &Snapshot, name: &str) -> Vec<f64> {
 
 /// How far a field is from a function of position, in each fluid cell.
 pub fn errors(snapshot: &Snapshot, name: &str, exact: impl Fn([f64; 3]) -> f64) -> Vec<f64> {
-    let cells = snapshot.block.region.cells().zip(field(snapshot, name)).zip(snapshot.occupancy.solid.iter());
-    cells
-        .filter(|(_, solid)| !**solid)
-        .map(|((cell, value), _)| value - exact(snapshot.case.grid.centre(cell)))
-        .collect()
+    let cells = snapshot.centroids().into_iter().zip(field(snapshot, name)).zip(snapshot.occupancy.solid.iter());
+    cells.filter(|(_, solid)| !**solid).map(|((at, value), _)| value - exact(at)).collect()
 }
 
 pub fn mean_size(values: &[f64]) -> f64 {

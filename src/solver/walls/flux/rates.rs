@@ -174,9 +174,17 @@ impl FluxWall {
     }
 
     /// What the patches give the cell, which is also tallied.
-    fn exchange(&self, binder: &mut Binder, stage: Stage, tally: &Tally, offer: &Offer<Column>, own_pressure: Value) -> Vec<Value> {
+    fn exchange(
+        &self,
+        binder: &mut Binder,
+        stage: Stage,
+        tally: &Tally,
+        offer: &Offer<Column>,
+        own_pressure: Value,
+    ) -> Vec<Value> {
         let (case, count, record) = (stage.case, stage.case.model.conserved_count(), binder.at(self.rates.buffer));
-        let (tallies, none) = (tally.of_stage(binder, stage.index), vec![0.0.into(); count + case.grid.dims + 2 + case.adsorbed().len()]);
+        let (tallies, none) =
+            (tally.of_stage(binder, stage.index), vec![0.0.into(); count + case.grid.dims + 2 + case.adsorbed().len()]);
         self.rates.slots(record, 1.0.into()).fold(none[..count].to_vec(), |rates, slot| {
             let found = Value::when(slot.patch.at_least(0.0), &none, || self.limited(binder, stage, offer, slot.patch));
             let (given, (facing, rest)) = (case.model.conserved_from(&found), found[count..].split_at(case.grid.dims));
@@ -194,12 +202,22 @@ impl FluxWall {
         let (list, physics, record) = (&self.rates, stage.case.wall_physics(), binder.at(self.rates.buffer));
         let read = |offers: Field, patch: Value| offer.map(|column| column.load(offers.indexed(patch)));
         let offers = binder.indexed(self.surface.offers, 0);
-        let offered: Vec<_> = list.slots(record, list.response.load(record)).map(|slot| (slot, read(offers, slot.patch))).collect();
+        let offered: Vec<_> =
+            list.slots(record, list.response.load(record)).map(|slot| (slot, read(offers, slot.patch))).collect();
         let (stiffness, dt) = (binder.at(list.stiffness).load(0), binder.at(stage.fields.control).load(control::DT));
         let (limits, offer) = (Limits::new(physics, &offered, stiffness, dt), read(offers, patch));
-        let covering = physics.surface.zip(physics.model.gas()).map(|(own, gas)| own.coverage_rates(gas, &limits.progress(&offer)));
+        let covering = physics
+            .surface
+            .zip(physics.model.gas())
+            .map(|(own, gas)| own.coverage_rates(gas, &limits.progress(&offer)));
         let facing = load_each(&self.surface.facing, binder.indexed(self.surface.buffer, 0).indexed(patch));
-        [limits.apply(physics, &offer).flat(), facing, vec![limits.pressure(&offer), offer.temperature], covering.unwrap_or_default()].concat()
+        [
+            limits.apply(physics, &offer).flat(),
+            facing,
+            vec![limits.pressure(&offer), offer.temperature],
+            covering.unwrap_or_default(),
+        ]
+        .concat()
     }
 
     fn add_faces(
