@@ -69,7 +69,12 @@ impl<'a, T: Sync> Columns<'a, T> {
     }
 
     pub fn add(&mut self, value: impl Fn(&T) -> f64 + Sync) -> Column {
-        self.stored.push(self.items.par_iter().with_min_len(GRAIN).map(&value).collect());
+        self.add_values(self.items.par_iter().with_min_len(GRAIN).map(&value).collect())
+    }
+
+    /// One for each item.
+    pub fn add_values(&mut self, values: Vec<f64>) -> Column {
+        self.stored.push(values);
         Column::Stored(self.stored.len() - 1)
     }
 

@@ -4,7 +4,7 @@ use fluxwall_kernels::Real;
 use fluxwall_kernels::flow::sources::push;
 use fluxwall_kernels::flow::{Conserved, Medium, Point};
 use fluxwall_kernels::gas::stiff::Stiff;
-use fluxwall_kernels::math::{sum, zip_with};
+use fluxwall_kernels::math::{dot, sum, zip_with};
 use fluxwall_kernels::trace::{Field, Reduction, Value};
 
 use super::columns::load_each;
@@ -82,21 +82,40 @@ fn stirring_force(cell: Neighbour, scalars: Field) -> Vec<Value> {
     force
 }
 
+/// The acceleration, then the drives' force per volume, that are the same everywhere; and the heat source.
+fn uniform_sources(case: &Case, scalars: Field) -> (Vec<Value>, Vec<Value>, Value) {
+    let along = |axis: usize| {
+        case.forcing.accelerations[axis].map_or(0.0.into(), |_| scalars.load(control::ACCELERATION + axis))
+    };
+    let drive = |index: usize| {
+        if case.forcing.drives[index].is_on() { scalars.load(control::DRIVE + index) } else { 0.0.into() }
+    };
+    ((0..case.grid.dims).map(along).collect(), (0..case.grid.dims).map(drive).collect(), drive(3))
+}
+
+/// A fluid cell's rates with those sources added.
+pub(super) fn with_uniform_sources(
+    binder: &mut Binder,
+    stage: Stage,
+    point: &Point<Value>,
+    rates: &Conserved<Value>,
+) -> Conserved<Value> {
+    let ((acceleration, force, heat), mut rates) =
+        (uniform_sources(stage.case, binder.at(stage.fields.control)), rates.clone());
+    let force = zip_with(&acceleration, &force, |acceleration, force| point.density * acceleration + force);
+    rates.momentum = zip_with(&rates.momentum, &force, |rate, force| rate + force);
+    rates.energy += heat + dot(&force, &point.primitive.velocity);
+    rates
+}
+
 /// Applies body forces to a stage's combined state, and brings the inside of ghost-cell bodies to rest.
 pub(super) fn apply_forces(binder: &mut Binder, stage: Stage, cell: Neighbour, state: &mut Conserved<Value>) {
     let (scalars, dt) = (binder.at(stage.fields.control), stage.scalars(binder).load(control::STAGE_DT));
-    let along = |axis: usize| {
-        stage.case.forcing.accelerations[axis].map_or(0.0.into(), |_| scalars.load(control::ACCELERATION + axis))
-    };
-    let (acceleration, mut pushed): (Vec<Value>, _) = ((0..stage.case.grid.dims).map(along).collect(), state.clone());
-    let drive = |index: usize| match stage.case.forcing.drives[index].is_on() {
-        true => cell.is_solid().select(0.0, scalars.load(control::DRIVE + index)),
-        false => 0.0.into(),
-    };
-    let force: Vec<Value> =
-        stirring_force(cell, scalars).into_iter().zip(0..).map(|(force, axis)| force + drive(axis)).collect();
+    let ((acceleration, drive, heat), mut pushed) = (uniform_sources(stage.case, scalars), state.clone());
+    let force =
+        zip_with(&stirring_force(cell, scalars), &drive, |force, drive| force + cell.is_solid().select(0.0, drive));
     push(&mut pushed, sum(&state.masses), &acceleration, &force, dt);
-    pushed.energy += dt * drive(3);
+    pushed.energy += dt * cell.is_solid().select(0.0, heat);
     *state = pushed.zip(state, |pushed, still| takes_sources(cell).select(pushed, still));
     if matches!(stage.case.walls, Walls::GhostCell(_)) {
         state.momentum.iter_mut().for_each(|momentum| *momentum = cell.is_solid().select(0.0, *momentum));

@@ -178,7 +178,8 @@ fn a_lumped_body_keeps_its_energy_budget() {
 fn a_thermal_layer_starts_as_its_error_function() {
     let start = burning(40, 2000.0, 500.0).with(json!({"patch_ib.1.thermal_layer": 4e-5})).start().snapshot().unwrap();
     let exact = |[x, y, _]: [f64; 3]| {
-        let radius = (x - 0.5e-3).hypot(y - 0.51e-3);
+        // A sliver's state is taken a thousandth of a cell outside the wall.
+        let radius = (x - 0.5e-3).hypot(y - 0.51e-3).max(0.2e-3 + 2.5e-8);
         500.0 + 1500.0 * (0.2e-3 / radius).sqrt() * libm::erfc((radius - 0.2e-3) / 4e-5)
     };
     assert!(
@@ -192,7 +193,7 @@ fn the_mass_flux_controller_holds_its_target_and_balances_the_drag() {
     let driven = Setup::new(&[24, 24]).with(circle([0.5, 0.5], 0.2)).viscous(0.03).with(json!({"mean_mflux.1": 0.01}));
     let mut simulation = driven.steps(4000, 16.0).start();
     let end = finish(&mut simulation);
-    let volume = end.occupancy.solid.iter().filter(|solid| !**solid).count() as f64 / 576.0;
+    let volume = end.occupancy.fractions().iter().sum::<f64>() / 576.0;
     assert_near(budget(&end)[1] / volume, 0.01, 1e-5);
     assert_near(end.memory.drive.strengths[0] * volume, simulation.loads()[0].force()[0], 1e-4);
 }
@@ -202,12 +203,8 @@ fn the_thermostat_holds_the_mean_temperature_against_a_cold_wall() {
     let cooled = json!({"patch_ib.1.surface_reaction": 0, "chem_params.reactions": false, "mean_temp": 1010, "chem_params.transport_dt": false});
     let mut simulation = burning(20, 500.0, 1000.0).with(cooled).steps(400, 8e-6).start();
     let end = finish(&mut simulation);
-    let fluid = |name: &str| {
-        Vec::from_iter(
-            field(&end, name).into_iter().zip(end.occupancy.solid.iter()).filter(|(_, solid)| !**solid).map(|(x, _)| x),
-        )
-    };
-    assert_near(dot(&fluid("density"), &fluid("temperature")) / fluid("density").iter().sum::<f64>(), 1010.0, 1e-5);
+    let masses: Vec<f64> = field(&end, "density").iter().zip(end.occupancy.fractions()).map(|(rho, share)| rho * share).collect();
+    assert_near(dot(&masses, &field(&end, "temperature")) / masses.iter().sum::<f64>(), 1010.0, 1e-5);
     assert!(end.memory.drive.strengths[3] > 0.0);
 }
 

@@ -263,6 +263,28 @@ impl Model {
         state.internal_energy() - least
     }
 
+    /// The heat source, in W/m³, that would raise a point's temperature as fast as some rates of change do.
+    pub fn heating<R: Real>(&self, point: &Point<R>, rates: &Conserved<R>) -> R {
+        let Primitive { velocity, pressure, fractions, .. } = &point.primitive;
+        let internal = rates.energy - dot(velocity, &rates.momentum) + point.speed_squared * 0.5 * sum(&rates.masses);
+        match &self.medium {
+            Medium::Fluids(mixture) => {
+                let of = |property: fn(&Fluid) -> f64| {
+                    if fractions.is_empty() { 0.0.into() } else { mixture.mix(&rates.volume_fractions, property) }
+                };
+                let displaced = of(|fluid| fluid.gamma) * *pressure + of(|fluid| fluid.pi_inf);
+                let diluted = point.temperature * mixture.heat_capacity(&rates.masses);
+                internal
+                    - mixture.mix(&rates.masses, |fluid| fluid.qv)
+                    - (displaced + point.gamma * diluted) / (point.gamma + 1.0)
+            }
+            Medium::Gas { gas, .. } => {
+                internal - dot(&gas.enthalpies(point.temperature), &rates.masses)
+                    + gas.gas_constant(&rates.masses) * point.temperature
+            }
+        }
+    }
+
     /// The state with the same pressure, velocity and composition at another temperature.
     pub fn at_temperature<R: Real>(&self, state: &Primitive<R>, temperature: R) -> Primitive<R> {
         let expansion = self.point(state).temperature / temperature;

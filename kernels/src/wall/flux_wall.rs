@@ -1,25 +1,21 @@
 //! The flux wall: each patch of true surface in a cut cell carries exactly what that surface gives and takes.
 //!
 //! A patch closes its own balance between the wall and a sample of the fluid on its normal, at the distance ℓ in which
-//! steady diffusion is linear. The sample is never nearer than a set part of a cell, so a small cell is no stiffer
-//! than a whole one.
+//! steady diffusion is linear.
 
 use super::slopes::Slopes;
 use super::{Physics, Wall};
 use crate::Real;
 use crate::flow::viscous::Gradient;
-use crate::flow::{Conserved, Point, Primitive};
-use crate::math::{TINY, dot, mean, scaled, sum, zip_with};
-
-/// In one Euler step a wall takes at most this share of a species, or of the flow against it.
-const MOST_TAKEN: f64 = 0.9;
-/// The fastest decay toward the wall's velocity or temperature, times the step. Every time stepper is stable to 2.
-const FASTEST_DECAY: f64 = 1.8;
+use crate::flow::{Point, Primitive};
+use crate::math::{dot, mean, scaled, sum, zip_with};
 
 /// A body's surface within one cell. Offsets are from the centroid of the cell's fluid.
 #[derive(Clone, Debug)]
 pub struct Patch<R> {
     pub wall: Wall<R>,
+    /// The mean normal.
+    pub facing: Vec<R>,
     pub to_wall: Vec<R>,
     pub to_sample: Vec<R>,
     /// ℓ of the sample, in m.
@@ -42,8 +38,9 @@ pub struct Offer<R> {
     /// The velocity of the fluid on the wall.
     pub velocity: Vec<R>,
     pub friction: Vec<R>,
-    pub friction_work: R,
     pub heat: R,
+    pub facing: Vec<R>,
+    pub couplings: [R; 2],
     /// The fluid's pressure on the wall, and what stopping its flow against the wall adds to that.
     pub pressure: R,
     pub impact: R,
@@ -58,7 +55,7 @@ pub struct Offer<R> {
 impl<R: Copy> Offer<R> {
     /// How many entries an offer has at most.
     pub fn count(reactions: usize, masses: usize, dims: usize) -> usize {
-        2 * (reactions + masses + dims) + 10
+        2 * (reactions + masses) + 3 * dims + 11
     }
 
     /// Converts the entries one by one, in a fixed order.
@@ -71,8 +68,9 @@ impl<R: Copy> Offer<R> {
             blown_masses: each(&self.blown_masses),
             velocity: each(&self.velocity),
             friction: each(&self.friction),
+            facing: each(&self.facing),
+            couplings: self.couplings.map(&mut f),
             blown_energy: f(self.blown_energy),
-            friction_work: f(self.friction_work),
             heat: f(self.heat),
             pressure: f(self.pressure),
             impact: f(self.impact),
@@ -85,6 +83,11 @@ impl<R: Copy> Offer<R> {
     }
 }
 
+/// 1/ℓ for momentum and for heat, or zero where the wall slips or is adiabatic.
+pub fn couplings<R: Real>(wall: &Wall<R>, distance: R) -> [R; 2] {
+    [wall.slips.at_most(0.0), wall.is_thermal()].map(|holds| holds.select(distance.recip(), 0.0))
+}
+
 impl<R: Real> Patch<R> {
     /// Solves the surface from its cell's state.
     pub fn offer(&self, physics: Physics, cell: &Slopes<R>, coverages: &[R], dt: R) -> Offer<R> {
@@ -93,7 +96,7 @@ impl<R: Real> Patch<R> {
         let fluid = self.wall.fluid(physics, &sample.primitive, self.distance, coverages, dt);
         let blowing = self.wall.blowing(fluid.blow_speed + fluid.stefan_speed);
         let velocity = zip_with(&blowing, &self.motion, |normal, along| normal + along);
-        let (friction, kinematic_viscosity) = self.friction(physics, &sample, &fluid.point, &blowing);
+        let (friction, kinematic_viscosity) = self.friction(physics, cell, &sample, &fluid.point, &blowing);
         let (heat, thermal_diffusivity) = self.conduction(physics, &sample, &fluid.point);
         let touching = cell.limited(model, &self.to_wall);
         let (impact, wave_speed) = self.impact(physics, &sample, &touching, &blowing);
@@ -106,7 +109,8 @@ impl<R: Real> Patch<R> {
             blown_masses: scaled(&fluid.point.conserved.masses, fluid.blow_speed),
             blown_energy: (static_enthalpy + fluid.point.density * kinetic) * fluid.blow_speed,
             velocity,
-            friction_work: dot(&friction, &self.motion),
+            facing: self.facing.clone(),
+            couplings: couplings(&self.wall, self.distance),
             friction,
             heat,
             pressure: touching.pressure,
@@ -121,8 +125,15 @@ impl<R: Real> Patch<R> {
     }
 
     /// The viscous force on the fluid, and the kinematic viscosity. Relative to the body's own motion, which has no
-    /// strain, the velocity varies along the normal only. A slip wall resists only the normal part.
-    fn friction(&self, physics: Physics, sample: &Point<R>, on_wall: &Point<R>, blowing: &[R]) -> (Vec<R>, R) {
+    /// strain, the velocity varies along the normal only. A slip wall has only the fluid's normal stress.
+    fn friction(
+        &self,
+        physics: Physics,
+        cell: &Slopes<R>,
+        sample: &Point<R>,
+        on_wall: &Point<R>,
+        blowing: &[R],
+    ) -> (Vec<R>, R) {
         let (model, normal) = (physics.model, &self.wall.normal);
         if !physics.viscous {
             return (vec![0.0.into(); model.dims], 0.0.into());
@@ -130,16 +141,19 @@ impl<R: Real> Patch<R> {
         let [outer, inner] = [sample, on_wall].map(|point| model.viscosity(point, &point.conserved.volume_fractions));
         let (viscosity, carried) = (outer.mean(inner), zip_with(blowing, &self.sample_motion, |a, b| a + b));
         let slip = zip_with(&sample.primitive.velocity, &carried, |fluid, wall| fluid - wall);
-        let slip = self.wall.slips.above(0.0).select_each(&scaled(normal, dot(&slip, normal)), &slip);
-        let gradient = Gradient::from_fn(model.dims, |j, k| slip[j] * self.distance.recip() * normal[k]);
-        let force = (0..model.dims).map(|axis| -dot(&viscosity.traction(&gradient, axis), normal)).collect();
+        let force = |gradient: Gradient<R>| -> Vec<R> {
+            (0..model.dims).map(|axis| -dot(&viscosity.traction(&gradient, axis), normal)).collect()
+        };
+        let gripping = force(Gradient::from_fn(model.dims, |j, k| slip[j] * self.distance.recip() * normal[k]));
+        let sliding = scaled(normal, dot(&force(cell.velocity_gradient(model)), normal));
+        let force = self.wall.slips.above(0.0).select_each(&sliding, &gripping);
         (force, (viscosity.shear + viscosity.bulk) / sample.density)
     }
 
     /// The heat conducted into the fluid, and the thermal diffusivity.
     fn conduction(&self, physics: Physics, sample: &Point<R>, on_wall: &Point<R>) -> (R, R) {
         let model = physics.model;
-        if physics.diffusion.is_none() && !model.fluids().is_some_and(|mixture| mixture.conducts()) {
+        if !physics.conducts {
             return (0.0.into(), 0.0.into());
         }
         let conductivity =
@@ -169,91 +183,4 @@ fn reaction_energies<R: Real>(physics: Physics, temperature: R, kinetic: R) -> V
         dot(&enthalpies, &masses) + kinetic * sum(&masses)
     };
     surface.reactions.iter().map(|reaction| energy(&reaction.yields)).collect()
-}
-
-/// One of the places for a patch that every cell near a wall has.
-#[derive(Clone, Copy, Debug)]
-pub struct Slot<R> {
-    /// Negative where there is none.
-    pub patch: R,
-    /// How fast a rate per area changes the cell, in 1/m.
-    pub area_density: R,
-}
-
-/// One slot's part in a sum over a cell's patches: a rate per area as a rate per volume.
-pub fn wall_face_term<R: Real>(slot: Slot<R>, per_area: R) -> R {
-    slot.patch.at_least(0.0).select(per_area * slot.area_density, 0.0)
-}
-
-/// The factors, from 0 to 1, that keep one Euler step from overdrawing a cell.
-pub struct Limits<R> {
-    reactions: Vec<R>,
-    friction: R,
-    heat: R,
-    impact: R,
-}
-
-impl<R: Real> Limits<R> {
-    /// The slots' densities are those after redistribution, and `stiffness` is the sum of each over its ℓ, in 1/m².
-    /// Each reaction is limited by its own reactants only, and as a whole, so that elements still balance. Steps that
-    /// feed or undo each other share one limit, from their net rates.
-    pub fn new(physics: Physics, patches: &[(Slot<R>, Offer<R>)], stiffness: R, dt: R) -> Self {
-        let allowed = |most: R, rate: R| (rate * dt).above(most).select(most / (rate * dt).max(TINY), 1.0);
-        let total = |part: &dyn Fn(&Offer<R>) -> R| {
-            patches.iter().map(|(slot, offer)| wall_face_term(*slot, part(offer))).sum()
-        };
-        let largest = |part: &dyn Fn(&Offer<R>) -> R| {
-            patches
-                .iter()
-                .map(|(slot, offer)| slot.patch.at_least(0.0).select(part(offer), 0.0))
-                .fold(R::from(0.0), R::max)
-        };
-        let mut reactions = Vec::new();
-        if let Some((surface, gas)) = physics.surface.zip(physics.model.gas()) {
-            let progress: Vec<R> = (0..surface.reactions.len()).map(|j| total(&|offer| offer.progress[j])).collect();
-            let limit = |drains: &[R], k: usize| allowed(largest(&|offer| offer.stock[k]) * MOST_TAKEN, drains[k]);
-            let (gross, net) =
-                (surface.drains(gas, &progress), scaled(&surface.mass_rates(gas, &progress), (-1.0).into()));
-            let is_coupled =
-                !surface.adsorbed.is_empty() || surface.reactions.iter().any(|reaction| reaction.is_reverse);
-            let of_reaction = |yields: &[f64]| {
-                let limiting = (0..gross.len()).filter(|&k| is_coupled || yields[k] < 0.0);
-                limiting.map(|k| limit(if is_coupled { &net } else { &gross }, k)).fold(R::from(1.0), R::min)
-            };
-            reactions = surface.reactions.iter().map(|reaction| of_reaction(&reaction.yields)).collect();
-        }
-        Self {
-            reactions,
-            friction: allowed(FASTEST_DECAY.into(), largest(&|offer| offer.kinematic_viscosity) * stiffness),
-            heat: allowed(FASTEST_DECAY.into(), largest(&|offer| offer.thermal_diffusivity) * stiffness),
-            impact: allowed(MOST_TAKEN.into(), total(&|offer| offer.wave_speed)),
-        }
-    }
-
-    /// Each reaction's rate per area.
-    pub fn progress(&self, offer: &Offer<R>) -> Vec<R> {
-        zip_with(&offer.progress, &self.reactions, |rate, limit| rate * limit)
-    }
-
-    pub fn pressure(&self, offer: &Offer<R>) -> R {
-        offer.pressure + offer.impact * self.impact
-    }
-
-    /// What enters the fluid per area, pressure aside. On a wall that stays in place, pressure does no work.
-    pub fn apply(&self, physics: Physics, offer: &Offer<R>) -> Conserved<R> {
-        let progress = self.progress(offer);
-        let mut masses = offer.blown_masses.clone();
-        if let Some((surface, gas)) = physics.surface.zip(physics.model.gas()) {
-            masses = zip_with(&masses, &surface.mass_rates(gas, &progress), |blown, released| blown + released);
-        }
-        let carried = dot(&progress, &offer.reaction_energy) + offer.blown_energy;
-        Conserved {
-            momentum: zip_with(&offer.velocity, &offer.friction, |u, friction| {
-                sum(&masses) * u + friction * self.friction
-            }),
-            energy: carried + offer.heat * self.heat + offer.friction_work * self.friction,
-            volume_fractions: vec![0.0.into(); physics.model.volume_fraction_count()],
-            masses,
-        }
-    }
 }

@@ -3,6 +3,7 @@
 pub mod balance;
 pub mod flux_wall;
 pub mod ghost_cell;
+pub mod limits;
 pub mod lumped;
 pub mod redistribution;
 pub mod slopes;
@@ -57,6 +58,7 @@ impl<R: Copy> Wall<R> {
 pub struct Physics<'a> {
     pub model: &'a Model,
     pub viscous: bool,
+    pub conducts: bool,
     /// Whether the scheme scales its acoustic dissipation with the Mach number.
     pub low_mach: bool,
     pub diffusion: Option<Diffusion>,

@@ -30,7 +30,7 @@ const LEAST_SPREAD: f64 = 0.05;
 pub(super) struct Node {
     pub cell: Cell,
     pub layer: u8,
-    /// The steps to the block.
+    /// How many layers outside the block it lies.
     pub depth: u8,
     /// Per side (lower x, upper x, lower y, …), the open share of the face.
     pub apertures: [f64; 6],
@@ -174,7 +174,7 @@ fn faded_inverse(mut spread: Matrix3<f64>, dims: usize) -> Matrix3<f64> {
 
 /// A cell past a side that is not periodic serves only as the far state of the face on that side.
 fn band_depth(grid: &Grid, block: &Block, cell: Cell) -> u8 {
-    let steps: i64 = block.region.outside(cell).iter().sum();
+    let steps = block.region.outside(cell).into_iter().fold(0, i64::max);
     let past_sides: i64 = (0..3).filter(|&a| !grid.axes[a].is_periodic()).map(|a| grid.region().outside(cell)[a]).sum();
     match past_sides {
         0 => steps.min(UNUSED.into()) as u8,

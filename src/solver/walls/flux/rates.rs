@@ -5,7 +5,8 @@ use fluxwall_kernels::flow::viscous::Gradient;
 use fluxwall_kernels::flow::{Conserved, Point};
 use fluxwall_kernels::math::{scaled, zip_with};
 use fluxwall_kernels::trace::{Field, Value};
-use fluxwall_kernels::wall::flux_wall::{Limits, Offer, Slot, wall_face_term};
+use fluxwall_kernels::wall::flux_wall::Offer;
+use fluxwall_kernels::wall::limits::{Limits, Slot, WallCell, wall_face_term};
 use fluxwall_kernels::wall::redistribution::Member;
 
 use super::FluxWall;
@@ -17,10 +18,10 @@ use crate::Result;
 use crate::backend::{Binder, Buffer, Device, Launch, Layout};
 use crate::case::Case;
 use crate::parallel::Ranks;
-use crate::solver::columns::{Column, Columns, load_each};
-use crate::solver::control;
+use crate::solver::columns::{Column, Columns};
 use crate::solver::fields::Stage;
 use crate::solver::walls::tally::Tally;
+use crate::solver::{control, update};
 
 /// A cell's face or patch, or −1; and its area over the cell's volume.
 #[derive(Clone, Copy)]
@@ -40,10 +41,10 @@ pub(super) struct RateList {
     /// On an axisymmetric grid: 1/y, and the share of the hoop stress that the sweeps leave out.
     curvature: Column,
     hoop_share: Column,
-    /// Per cell, `Σ response·area density/ℓ`.
+    /// Per cell, the sums of area density over ℓ for the patches that grip it, and for those that conduct heat.
     stiffness: Buffer,
     /// Per cell, its conserved variables and their rates.
-    members: Buffer,
+    pub members: Buffer,
 }
 
 #[derive(Default)]
@@ -56,12 +57,12 @@ struct Row {
 
 fn rows(band: &Band, shares: &Shares, faces: &[BandFace], sites: &[Site]) -> Vec<Row> {
     let mut rows: Vec<Row> = (0..band.within(RATES).len()).map(|node| Row { node, ..Default::default() }).collect();
-    let throttles = shares.throttles();
     for (index, &BandFace { nodes: [lower, upper], axis }) in faces.iter().enumerate() {
+        let throttle = shares.throttle(lower, 2 * axis + 1).min(shares.throttle(upper, 2 * axis));
         for (node, side) in
             [(lower, 2 * axis + 1), (upper, 2 * axis)].into_iter().filter(|(node, _)| band.nodes[*node].depth <= RATES)
         {
-            rows[node].faces[side] = Some((index, throttles[lower].min(throttles[upper])));
+            rows[node].faces[side] = Some((index, throttle));
         }
     }
     for (index, site) in sites.iter().enumerate() {
@@ -109,59 +110,49 @@ impl RateList {
             curvature: if grid.axisymmetric { columns.add(|row| 1.0 / radius(row)) } else { Column::Constant(0.0) },
             hoop_share: if grid.axisymmetric { columns.add(hoop_share) } else { Column::Constant(0.0) },
             buffer: columns.into_list("band_cells", device)?,
-            stiffness: device.allocate("stiffness", Layout::list(rows.len(), 1))?,
+            stiffness: device.allocate("stiffness", Layout::list(rows.len(), 2))?,
             members: device.allocate("members", Layout::list(rows.len(), 2 * case.model.conserved_count()))?,
         })
     }
 
-    /// The cell's slots, with their area densities times a factor.
-    fn slots(&self, record: Field, factor: Value) -> impl Iterator<Item = Slot<Value>> {
-        self.slots.iter().map(move |link| Slot {
-            patch: link.index.load(record),
-            area_density: link.area_density.load(record) * factor,
-        })
-    }
-
-    fn member(case: &Case, members: Field) -> Member<Value> {
-        let count = case.model.conserved_count();
-        let [state, rate] = [0, count].map(|first| case.model.conserved_from(&members.load_all(first..first + count)));
-        Member { state, rate }
-    }
-
-    /// Within a kernel over the first nodes, its own.
-    pub fn own(&self, binder: &mut Binder, case: &Case) -> Member<Value> {
-        Self::member(case, binder.at(self.members))
-    }
-
-    pub fn of(&self, binder: &mut Binder, case: &Case, node: Value) -> Member<Value> {
-        Self::member(case, binder.indexed(self.members, 0).indexed(node))
+    fn slots(&self, record: Field) -> impl Iterator<Item = Slot<Value>> {
+        self.slots
+            .iter()
+            .map(move |link| Slot { patch: link.index.load(record), area_density: link.area_density.load(record) })
     }
 }
 
+pub(super) fn load_member(case: &Case, members: Field) -> Member<Value> {
+    let count = case.model.conserved_count();
+    let [state, rate] = [0, count].map(|first| case.model.conserved_from(&members.load_all(first..first + count)));
+    Member { state, rate }
+}
+
 impl FluxWall {
-    /// Runs once: how strongly each cell is coupled to the wall, per unit diffusivity.
+    /// Runs once: how strongly each cell's momentum and heat are coupled to its walls, per unit diffusivity.
     pub fn setup(&self) -> Launch {
         let list = &self.rates;
         Launch::map("flux_wall_setup", list.buffer.layout().interior(), |binder| {
             let (record, patches) = (binder.at(list.buffer), binder.indexed(self.surface.buffer, 0));
-            let term = |slot: Slot<Value>| {
-                wall_face_term(slot, self.surface.distance.load(patches.indexed(slot.patch)).recip())
+            let term = |slot: Slot<Value>, part: usize| {
+                wall_face_term(slot, self.surface.couplings(patches.indexed(slot.patch))[part])
             };
-            binder.at(list.stiffness).store(0, list.slots(record, list.response.load(record)).map(term).sum());
+            binder
+                .at(list.stiffness)
+                .store_all([0, 1].map(|part| list.slots(record).map(|slot| term(slot, part)).sum()));
         })
     }
 
-    /// Finds each cell's positivity factors, and sums its limited patches and its faces. Both leave out the cell's own
-    /// pressure, which cancels round the cell, so that fluid at rest stays exactly so.
+    /// Sums each cell's faces, finds its limits, and adds its limited patches. All leave out the cell's own pressure,
+    /// which cancels round the cell, so that fluid at rest stays exactly so.
     pub(super) fn prepare(&self, stage: Stage, tally: &Tally, offer: &Offer<Column>) -> Launch {
-        let (case, list) = (stage.case, &self.rates);
+        let (case, list, count) = (stage.case, &self.rates, stage.case.model.conserved_count());
         Launch::map("flux_wall_prepare", list.buffer.layout().interior(), |binder| {
-            let (record, cell) = (binder.at(list.buffer), self.slopes.own(binder, stage));
+            let (record, members, cell) =
+                (binder.at(list.buffer), binder.at(list.members), self.slopes.own(binder, stage));
             let point = case.model.point(&case.model.primitive_from(&cell.values));
-            let (members, count) = (binder.at(list.members), case.model.conserved_count());
             members.store_all(case.model.conserved(&point.primitive).flat());
-            let given = self.exchange(binder, stage, tally, offer, point.primitive.pressure);
-            let mut rates = self.add_faces(binder, case, &point, case.model.conserved_from(&given));
+            let mut rates = self.sum_faces(binder, case, &point);
             if case.grid.axisymmetric && case.scheme.viscous.is_some() {
                 let curvature = list.curvature.load(record);
                 let gradient =
@@ -169,66 +160,61 @@ impl FluxWall {
                 let stress = case.model.viscosity(&point, &point.conserved.volume_fractions).hoop_stress(&gradient);
                 rates.momentum[1] -= stress * curvature * list.hoop_share.load(record);
             }
-            rates.flat().into_iter().zip(count..).for_each(|(rate, place)| members.store(place, rate));
-        })
-    }
-
-    /// What the patches give the cell, which is also tallied.
-    fn exchange(
-        &self,
-        binder: &mut Binder,
-        stage: Stage,
-        tally: &Tally,
-        offer: &Offer<Column>,
-        own_pressure: Value,
-    ) -> Vec<Value> {
-        let (case, count, record) = (stage.case, stage.case.model.conserved_count(), binder.at(self.rates.buffer));
-        let (tallies, none) =
-            (tally.of_stage(binder, stage.index), vec![0.0.into(); count + case.grid.dims + 2 + case.adsorbed().len()]);
-        self.rates.slots(record, 1.0.into()).fold(none[..count].to_vec(), |rates, slot| {
-            let found = Value::when(slot.patch.at_least(0.0), &none, || self.limited(binder, stage, offer, slot.patch));
-            let (given, (facing, rest)) = (case.model.conserved_from(&found), found[count..].split_at(case.grid.dims));
-            let pressed = |pressure: Value| Conserved {
-                momentum: zip_with(&given.momentum, facing, |given, facing| given + pressure * facing),
-                ..given.clone()
-            };
-            Tally::store(tallies.indexed(slot.patch), &pressed(rest[0]), rest[0], &rest[1..]);
-            zip_with(&rates, &pressed(rest[0] - own_pressure).flat(), |rate, given| rate + wall_face_term(slot, given))
+            let (tallies, none) = (
+                tally.of_stage(binder, stage.index),
+                vec![0.0.into(); count + case.grid.dims + 2 + case.adsorbed().len()],
+            );
+            let mut total = rates.flat();
+            for slot in list.slots(record) {
+                let found = Value::when(slot.patch.at_least(0.0), &none, || {
+                    self.limited(binder, stage, offer, &rates, slot.patch)
+                });
+                let (mut given, (facing, rest)) =
+                    (case.model.conserved_from(&found), found[count..].split_at(case.grid.dims));
+                total = zip_with(&total, &given.flat(), |rate, given| rate + wall_face_term(slot, given));
+                given.momentum =
+                    zip_with(&given.momentum, facing, |given, facing| given + point.primitive.pressure * facing);
+                Tally::store(tallies.indexed(slot.patch), &given, rest[0], &rest[1..]);
+            }
+            total.into_iter().zip(count..).for_each(|(rate, place)| members.store(place, rate));
         })
     }
 
     /// A patch's limited exchange, its mean normal, its pressure and temperature, and the rates of its coverages.
-    fn limited(&self, binder: &mut Binder, stage: Stage, offer: &Offer<Column>, patch: Value) -> Vec<Value> {
+    fn limited(
+        &self,
+        binder: &mut Binder,
+        stage: Stage,
+        offer: &Offer<Column>,
+        rates: &Conserved<Value>,
+        patch: Value,
+    ) -> Vec<Value> {
         let (list, physics, record) = (&self.rates, stage.case.wall_physics(), binder.at(self.rates.buffer));
-        let read = |offers: Field, patch: Value| offer.map(|column| column.load(offers.indexed(patch)));
-        let offers = binder.indexed(self.surface.offers, 0);
-        let offered: Vec<_> =
-            list.slots(record, list.response.load(record)).map(|slot| (slot, read(offers, slot.patch))).collect();
-        let (stiffness, dt) = (binder.at(list.stiffness).load(0), binder.at(stage.fields.control).load(control::DT));
-        let (limits, offer) = (Limits::new(physics, &offered, stiffness, dt), read(offers, patch));
+        let (offers, point) = (
+            binder.indexed(self.surface.offers, 0),
+            physics.model.point(&physics.model.primitive_from(&self.slopes.own(binder, stage).values)),
+        );
+        let read = |patch: Value| offer.map(|column| column.load(offers.indexed(patch)));
+        let cell = WallCell {
+            rates: update::with_uniform_sources(binder, stage, &point, rates),
+            point,
+            response: list.response.load(record),
+            stiffness: [0, 1].map(|part| binder.at(list.stiffness).load(part)),
+        };
+        let offered: Vec<_> = list.slots(record).map(|slot| (slot, read(slot.patch))).collect();
+        let (limits, offer) =
+            (Limits::new(physics, &cell, &offered, binder.at(stage.fields.control).load(control::DT)), read(patch));
         let covering = physics
             .surface
             .zip(physics.model.gas())
             .map(|(own, gas)| own.coverage_rates(gas, &limits.progress(&offer)));
-        let facing = load_each(&self.surface.facing, binder.indexed(self.surface.buffer, 0).indexed(patch));
-        [
-            limits.apply(physics, &offer).flat(),
-            facing,
-            vec![limits.pressure(&offer), offer.temperature],
-            covering.unwrap_or_default(),
-        ]
-        .concat()
+        let (given, rest) = (limits.apply(physics, &offer).flat(), vec![limits.pressure(&offer), offer.temperature]);
+        [given, offer.facing, rest, covering.unwrap_or_default()].concat()
     }
 
-    fn add_faces(
-        &self,
-        binder: &mut Binder,
-        case: &Case,
-        point: &Point<Value>,
-        mut rates: Conserved<Value>,
-    ) -> Conserved<Value> {
+    fn sum_faces(&self, binder: &mut Binder, case: &Case, point: &Point<Value>) -> Conserved<Value> {
         let (list, record, fluxes) = (&self.rates, binder.at(self.rates.buffer), binder.indexed(self.faces.fluxes, 0));
-        let mut resting = point.primitive.clone();
+        let (mut rates, mut resting) = (point.conserved.map(|_| 0.0.into()), point.primitive.clone());
         resting.velocity.fill(0.0.into());
         for axis in 0..case.grid.dims {
             let rest = case.scheme.riemann.flux_of(&case.model.point(&resting), axis);

@@ -6,13 +6,16 @@ use rayon::prelude::*;
 use super::band::{Band, Node, across};
 use crate::geometry::{Vector, norm};
 
-/// A cell asks a fuller neighbour for this times the volume that their common face calls for.
-const ASKED: f64 = 1.5;
 /// The most of itself that a cell lends.
 const MOST_LENT: f64 = 0.75;
-/// How many times faster than a whole cell's the open faces may change a cell. Only a pocket that is far smaller
-/// than a cell, and has no larger neighbour, reaches this.
+/// A neighbour whose claim is less than this share of all claims is left out, which keeps pools small.
+const LEAST_CLAIM: f64 = 0.04;
+/// A cell whose neighbours' claims add up to less than this asks for less, and for nothing if it has none.
+const FAINT_CLAIMS: f64 = 0.01;
+/// How many times faster than a whole cell's a cell's open faces may change it: all together, and one that lies on
+/// a side of the domain. Only a pocket that is far smaller than a cell, and has no larger neighbour, reaches these.
 const MOST_LOAD: f64 = 2.5;
+const MOST_SIDE_LOAD: f64 = 1.5;
 
 /// A cell's length along a direction.
 pub(super) fn length_along(widths: Vector, direction: Vector) -> f64 {
@@ -20,15 +23,20 @@ pub(super) fn length_along(widths: Vector, direction: Vector) -> f64 {
     if crossings > 0.0 { norm(direction) / crossings } else { widths[0] }
 }
 
+/// Nodes, each with a weight.
+type Entries = Vec<(usize, f64)>;
+
 /// Per node of the band.
 pub(super) struct Shares<'a> {
     pub band: &'a Band<'a>,
     pub volumes: Vec<f64>,
     /// The volume over that which the cell's faces and walls call for; one in a whole cell.
     fullness: Vec<f64>,
-    /// Per side, the share of this cell that lies in that neighbour's pool.
-    pub lent: Vec<[f64; 6]>,
-    /// Zero where the cell has no pool.
+    /// The cells of its pool, if it has one, each with the share of that cell.
+    pub members: Vec<Entries>,
+    /// The pools that it lies in, each with the share of it, and the share that lies in none.
+    pub pools: Vec<Entries>,
+    pub unpooled: Vec<f64>,
     pub pool_volumes: Vec<f64>,
     /// How much a unit gain of this cell changes it after redistribution, in 1/m³.
     pub mobilities: Vec<f64>,
@@ -36,28 +44,30 @@ pub(super) struct Shares<'a> {
 
 impl<'a> Shares<'a> {
     pub fn new(band: &'a Band) -> Self {
-        let (volumes, [fullness, pool_volumes, mobilities]) =
-            (band.nodes.par_iter().map(|node| band.volume(node)).collect(), Default::default());
-        let mut shares = Self { band, volumes, fullness, lent: Vec::new(), pool_volumes, mobilities };
+        let ([volumes, fullness, unpooled, pool_volumes, mobilities], [members, pools]) = Default::default();
+        let mut shares = Self { band, volumes, fullness, members, pools, unpooled, pool_volumes, mobilities };
+        shares.volumes = shares.each(|_, node| band.volume(&band.nodes[node]));
         shares.fullness = shares.each(Self::fullness_of);
-        shares.lent = shares.each(Self::lent_by);
-        shares.pool_volumes = shares.each(Self::pool_volume);
+        shares.members = shares.each(Self::asked_by);
+        shares.settle();
+        shares.pool_volumes =
+            shares.each(|all, pool| all.members[pool].iter().map(|&(node, share)| share * all.volumes[node]).sum());
         shares.mobilities = shares.each(Self::mobility);
         shares
     }
 
-    fn each<T: Send>(&self, of: fn(&Self, usize) -> T) -> Vec<T> {
+    fn each<T: Send>(&self, of: impl Fn(&Self, usize) -> T + Sync) -> Vec<T> {
         (0..self.band.nodes.len()).into_par_iter().map(|index| of(self, index)).collect()
     }
 
-    /// The volume that gives a face's flux the room it has in a whole cell.
-    fn called_for(&self, node: &Node, side: usize) -> f64 {
+    /// The volume that a face sweeps in a cell's width.
+    fn swept(&self, node: &Node, side: usize) -> f64 {
         self.band.area(node, side) * self.band.grid.axes[side / 2].width(node.cell[side / 2])
-            / self.band.sides().len() as f64
     }
 
-    fn called_for_by_faces(&self, node: &Node) -> f64 {
-        self.band.sides().map(|side| self.called_for(node, side)).sum()
+    /// The volume that gives the faces' fluxes the room that they have in a whole cell.
+    fn called_for(&self, node: &Node) -> f64 {
+        self.band.sides().map(|side| self.swept(node, side)).sum::<f64>() / self.band.sides().len() as f64
     }
 
     fn fullness_of(&self, index: usize) -> f64 {
@@ -65,58 +75,73 @@ impl<'a> Shares<'a> {
         let Some(cut) = self.band.cells.cut(node.cell).filter(|_| self.band.grid.holds(node.cell)) else { return 1.0 };
         let widths = self.band.grid.widths(node.cell);
         let walls: f64 = cut.patches.iter().map(|patch| patch.area * length_along(widths, patch.facing)).sum();
-        (self.volumes[index] / (self.called_for_by_faces(node) + walls / self.band.sides().len() as f64)).min(1.0)
+        (self.volumes[index] / (self.called_for(node) + walls / self.band.sides().len() as f64)).min(1.0)
     }
 
-    /// The node past a face, unless that is a side of the domain.
-    pub fn partner(&self, index: usize, side: usize) -> Option<usize> {
-        let node = &self.band.nodes[index];
-        self.band
-            .beyond(node, side)
-            .filter(|_| self.band.grid.holds(node.cell) && self.band.grid.holds(across(node.cell, side)))
+    /// Walks to ever fuller cells through open faces, at most one step along each axis, and notes each cell's claim
+    /// to lend. A cell that is small itself has little claim, and passes the walk on.
+    fn walk(&self, from: usize, strength: f64, used_axes: usize, claims: &mut Entries) {
+        let node = &self.band.nodes[from];
+        let open: f64 = node.apertures.iter().sum();
+        let sides = self
+            .band
+            .sides()
+            .filter(|side| used_axes >> (side / 2) & 1 == 0 && self.band.grid.holds(across(node.cell, *side)));
+        for (side, to) in sides.filter_map(|side| Some((side, self.band.beyond(node, side)?))) {
+            let rise = self.fullness[to] - self.fullness[from];
+            if rise > 0.0 {
+                let strength = strength * node.apertures[side] / open * rise / (1.0 - self.fullness[from]);
+                let claim = strength * self.fullness[to].powi(2) * self.band.cells.fraction(self.band.nodes[to].cell);
+                match claims.iter_mut().find(|(known, _)| *known == to) {
+                    Some((_, earlier)) => *earlier += claim,
+                    None => claims.push((to, claim)),
+                }
+                self.walk(to, strength * (1.0 - self.fullness[to]), used_axes | 1 << (side / 2), claims);
+            }
+        }
     }
 
-    fn lent_by(&self, index: usize) -> [f64; 6] {
-        let asked: [f64; 6] = std::array::from_fn(|side| {
-            let Some(other) = self.partner(index, side) else { return 0.0 };
-            let want = (self.fullness[index] - self.fullness[other]).max(0.0);
-            2.0 * ASKED * self.called_for(&self.band.nodes[index], side) * want / self.volumes[index]
+    /// The shares of its neighbours that a cell asks for. A tiny one asks for far more than its faces call for, since
+    /// that costs the lenders little, and they must carry its fluxes on top of their own.
+    fn asked_by(&self, index: usize) -> Entries {
+        let (mut claims, fullness) = (Vec::new(), self.fullness[index]);
+        self.walk(index, 1.0, 0, &mut claims);
+        let total = |claims: &Entries| claims.iter().map(|(_, claim)| claim).sum::<f64>();
+        let least = LEAST_CLAIM * total(&claims);
+        claims.retain_mut(|(_, claim)| {
+            *claim -= least;
+            *claim > 0.0
         });
-        let scale = MOST_LENT / asked.iter().sum::<f64>().max(MOST_LENT);
-        asked.map(|share| share * scale)
+        let called_for = self.volumes[index] / fullness;
+        let wanted = super::tune("ASKED", 1.0)
+            * (1.0 - fullness)
+            * (called_for * self.band.grid.volume(self.band.nodes[index].cell)).sqrt();
+        let scale = wanted / total(&claims).max(FAINT_CLAIMS);
+        claims.into_iter().map(|(lender, claim)| (lender, claim * scale / self.volumes[lender])).collect()
     }
 
-    /// The share of a cell that it lends to no one, and so that lies in its own pool if it has one.
-    pub fn retained(&self, index: usize) -> f64 {
-        1.0 - self.lent[index].iter().sum::<f64>()
-    }
-
-    /// A pool's cells, its own first, each with the volume that it brings.
-    pub fn members(&self, index: usize) -> impl Iterator<Item = (usize, f64)> {
-        let lenders = self.band.sides().filter_map(move |side| Some((self.partner(index, side)?, side ^ 1)));
-        let shares = [(index, self.retained(index))]
-            .into_iter()
-            .chain(lenders.map(|(other, back)| (other, self.lent[other][back])));
-        shares.filter(|&(_, share)| share > 0.0).map(|(member, share)| (member, share * self.volumes[member]))
-    }
-
-    fn pool_volume(&self, index: usize) -> f64 {
-        if self.members(index).count() > 1 { self.members(index).map(|(_, volume)| volume).sum() } else { 0.0 }
-    }
-
-    /// The pools that a cell lies in, each with the share of the cell.
-    pub fn pools(&self, index: usize) -> impl Iterator<Item = (usize, f64)> {
-        let others =
-            self.band.sides().filter_map(move |side| Some((self.partner(index, side)?, self.lent[index][side])));
-        [(index, self.retained(index))]
-            .into_iter()
-            .chain(others)
-            .filter(|&(pool, share)| share > 0.0 && self.pool_volumes[pool] > 0.0)
-    }
-
-    /// The share of a cell that lies in no pool.
-    pub fn unpooled(&self, index: usize) -> f64 {
-        if self.pool_volumes[index] > 0.0 { 0.0 } else { self.retained(index) }
+    /// Cuts down the shares of cells that are asked for too much, and puts the rest of each cell in its own pool.
+    fn settle(&mut self) {
+        self.pools = vec![Vec::new(); self.members.len()];
+        for (pool, asked) in self.members.iter().enumerate() {
+            asked.iter().for_each(|&(lender, share)| self.pools[lender].push((pool, share)));
+        }
+        let settle = |(index, pools): (usize, &mut Entries)| {
+            // In the order of the grid, which is the same in every block.
+            pools.sort_unstable_by_key(|&(pool, _)| self.band.nodes[pool].cell);
+            let asked: f64 = pools.iter().map(|(_, share)| share).sum();
+            let scale = MOST_LENT / asked.max(MOST_LENT);
+            pools.iter_mut().for_each(|(_, share)| *share *= scale);
+            let (retained, has_pool) = (1.0 - asked * scale, !self.members[index].is_empty());
+            pools.extend(has_pool.then_some((index, retained)));
+            (scale, retained)
+        };
+        let (scales, retained): (Vec<f64>, Vec<f64>) = self.pools.par_iter_mut().enumerate().map(settle).unzip();
+        self.unpooled = self.each(|all, index| if all.members[index].is_empty() { retained[index] } else { 0.0 });
+        for (pool, members) in self.members.iter_mut().enumerate().filter(|(_, members)| !members.is_empty()) {
+            members.iter_mut().for_each(|(lender, share)| *share *= scales[*lender]);
+            members.push((pool, retained[pool]));
+        }
     }
 
     /// The weight of their own rates for a pool's members. It falls with the size of the pool's cell, so that even
@@ -126,23 +151,19 @@ impl<'a> Shares<'a> {
     }
 
     fn mobility(&self, index: usize) -> f64 {
-        let through = |(pool, share): (usize, f64)| {
+        let through = |&(pool, share): &(usize, f64)| {
             share
                 * (self.privacy(pool) / self.volumes[index]
                     + (1.0 - self.privacy(pool)) * share / self.pool_volumes[pool])
         };
-        self.unpooled(index) / self.volumes[index] + self.pools(index).map(through).sum::<f64>()
+        self.unpooled[index] / self.volumes[index] + self.pools[index].iter().map(through).sum::<f64>()
     }
 
-    /// Per cell, the factor on the fluxes of its faces that keeps it stable.
-    pub fn throttles(&self) -> Vec<f64> {
-        self.each(Self::throttle)
-    }
-
-    fn throttle(&self, index: usize) -> f64 {
-        let node = &self.band.nodes[index];
-        let load =
-            if self.band.grid.holds(node.cell) { self.mobilities[index] * self.called_for_by_faces(node) } else { 0.0 };
-        MOST_LOAD / load.max(MOST_LOAD)
+    /// The factor on the flux through a face that keeps a cell stable.
+    pub fn throttle(&self, index: usize, side: usize) -> f64 {
+        let (node, grid) = (&self.band.nodes[index], self.band.grid);
+        let on_side = if grid.holds(across(node.cell, side)) { 0.0 } else { self.swept(node, side) / MOST_SIDE_LOAD };
+        let load = self.mobilities[index] * on_side.max(self.called_for(node) / MOST_LOAD);
+        if grid.holds(node.cell) { 1.0 / load.max(1.0) } else { 1.0 }
     }
 }

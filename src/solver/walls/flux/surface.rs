@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use fluxwall_kernels::Real;
 use fluxwall_kernels::math::{dot, zip_with};
 use fluxwall_kernels::trace::{Field, Value};
-use fluxwall_kernels::wall::flux_wall::{Offer, Patch};
+use fluxwall_kernels::wall::Wall;
+use fluxwall_kernels::wall::flux_wall::{Offer, Patch, couplings};
 use rayon::prelude::*;
 
 use super::band::{Band, RATES};
@@ -23,7 +24,7 @@ use crate::solver::walls::tally::{Piece, Tally};
 use crate::{Error, Result};
 
 /// The least distance of a sample from the wall, in cells, where the neighbours give a gradient to reach it with.
-const NEAREST_SAMPLE: f64 = 0.5;
+const NEAREST_SAMPLE: f64 = 0.25;
 /// The same in a gap that is narrower than the cell.
 const NARROWEST_GAP: f64 = 1e-3;
 /// More than any cell has.
@@ -54,7 +55,7 @@ impl<'a> Site<'a> {
         let resolved: f64 =
             band.sides().map(|side| dot(&weights[side], &normal) * dot(&band.to_neighbour(cell, side), &normal)).sum();
         let own = (-dot(&to_wall, &normal)).max(NARROWEST_GAP * size);
-        let standoff = own + (NEAREST_SAMPLE * size - own).max(0.0) * resolved.clamp(0.0, 1.0);
+        let standoff = own + (super::tune("NEAR", NEAREST_SAMPLE) * size - own).max(0.0) * resolved.clamp(0.0, 1.0);
         // A patch is a chord of the true surface, and its centroid lies a little off it.
         let height = standoff + body.distance(patch.arm).clamp(-0.2 * standoff, 0.2 * standoff);
         let hoop = if case.grid.axisymmetric {
@@ -98,8 +99,8 @@ pub(super) struct SurfaceList {
     wall: WallColumns,
     to_wall: Vec<Column>,
     standoff: Column,
-    pub distance: Column,
-    pub facing: Vec<Column>,
+    distance: Column,
+    facing: Vec<Column>,
     motions: [Vec<Column>; 2],
     /// Per patch, the parts of its [`Offer`] that are not constants.
     pub offers: Buffer,
@@ -140,16 +141,21 @@ impl SurfaceList {
         })
     }
 
-    fn patch(&self, wall: fluxwall_kernels::wall::Wall<Value>, record: Field) -> Patch<Value> {
+    fn patch(&self, wall: Wall<Value>, record: Field) -> Patch<Value> {
         let (to_wall, standoff) = (load_each(&self.to_wall, record), self.standoff.load(record));
         Patch {
             to_sample: zip_with(&to_wall, &wall.normal, |wall, normal| wall + standoff * normal),
             to_wall,
             wall,
             distance: self.distance.load(record),
+            facing: load_each(&self.facing, record),
             motion: load_each(&self.motions[0], record),
             sample_motion: load_each(&self.motions[1], record),
         }
+    }
+
+    pub fn couplings(&self, record: Field) -> [Value; 2] {
+        couplings(&self.wall.wall.map(|column| column.load(record)), self.distance.load(record))
     }
 
     /// Solves the surface from the stage's own state, and tells where it leaves the offers.
