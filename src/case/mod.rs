@@ -121,7 +121,15 @@ impl Case {
         let (diffusion, surface) = (self.chemistry.diffusion, self.chemistry.surface.as_ref());
         let has_energy_balance = self.bodies.iter().any(|body| body.wall.balances);
         let (viscous, low_mach) = (self.scheme.viscous.is_some(), self.scheme.riemann.low_mach != LowMach::Off);
-        Physics { model: &self.model, viscous, conducts: self.conducts(), low_mach, diffusion, surface, has_energy_balance }
+        Physics {
+            model: &self.model,
+            viscous,
+            conducts: self.conducts(),
+            low_mach,
+            diffusion,
+            surface,
+            has_energy_balance,
+        }
     }
 
     pub fn has_lumped_bodies(&self) -> bool {

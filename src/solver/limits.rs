@@ -9,6 +9,9 @@ use fluxwall_kernels::trace::Value;
 use super::fields::Neighbour;
 use crate::case::Case;
 
+/// Of `Σ(|u| + c)/h`. With the margin that steps keep, the two rates together stay stable for fifth-order upwinding.
+const UPWIND_DECAY: f64 = 0.8;
+
 fn inverse_widths(cell: Neighbour) -> Vec<Value> {
     (0..cell.case.grid.dims).map(|axis| cell.along(axis, |table| table.inverse_width)).collect()
 }
@@ -45,7 +48,8 @@ pub(super) fn cfl_step(cell: Neighbour, point: &Point<Value>) -> Value {
     fastest.map_or(crossing, |fastest| crossing.min(diffusion_time(fastest, &inverse_widths)))
 }
 
-/// The step at which diffusion turns unstable, if anything diffuses. Its fastest mode decays at `4D·Σ1/h²`.
+/// The step at which diffusion turns unstable, if anything diffuses. Its fastest mode decays at `4D·Σ1/h²`, and
+/// upwinding damps the same mode.
 pub(super) fn diffusion_step(cell: Neighbour, point: &Point<Value>) -> Option<Value> {
     let (case, inverse_widths) = (cell.case, inverse_widths(cell));
     // In a gas, heat always outruns shear, which spares its costly mixing rule.
@@ -55,6 +59,7 @@ pub(super) fn diffusion_step(cell: Neighbour, point: &Point<Value>) -> Option<Va
         (viscosity.shear * (f64::from(counts_shear) * 4.0 / 3.0) + viscosity.bulk) / point.density
     });
     let fastest = momentum.into_iter().chain(scalar_diffusivities(case, point)).reduce(Value::max)?;
-    let decay = fastest * dot(&inverse_widths, &inverse_widths) * 4.0;
-    Some(Value::from(case.scheme.stable_decay()) / decay.max(fluxwall_kernels::math::TINY))
+    let signals: Vec<Value> = point.primitive.velocity.iter().map(|speed| speed.abs() + point.sound_speed).collect();
+    let decay = fastest * dot(&inverse_widths, &inverse_widths) * 4.0 + dot(&signals, &inverse_widths) * UPWIND_DECAY;
+    Some(Value::from(case.scheme.stable_decay()) / decay)
 }

@@ -203,7 +203,8 @@ fn the_thermostat_holds_the_mean_temperature_against_a_cold_wall() {
     let cooled = json!({"patch_ib.1.surface_reaction": 0, "chem_params.reactions": false, "mean_temp": 1010, "chem_params.transport_dt": false});
     let mut simulation = burning(20, 500.0, 1000.0).with(cooled).steps(400, 8e-6).start();
     let end = finish(&mut simulation);
-    let masses: Vec<f64> = field(&end, "density").iter().zip(end.occupancy.fractions()).map(|(rho, share)| rho * share).collect();
+    let masses: Vec<f64> =
+        field(&end, "density").iter().zip(end.occupancy.fractions()).map(|(rho, share)| rho * share).collect();
     assert_near(dot(&masses, &field(&end, "temperature")) / masses.iter().sum::<f64>(), 1010.0, 1e-5);
     assert!(end.memory.drive.strengths[3] > 0.0);
 }

@@ -9,8 +9,9 @@ use crate::Real;
 use crate::flow::{Conserved, Point};
 use crate::math::{TINY, dot, scaled, sum, zip_with};
 
-/// In one Euler step a wall takes at most this share of a cell's difference from its balance with the wall.
-const MOST_TAKEN: f64 = 0.9;
+/// In one Euler step a wall takes at most this share of a cell's difference from its balance with the wall. A cell
+/// also feels the walls of the cells that it pools with, so this is under a half.
+const MOST_TAKEN: f64 = 0.4;
 
 /// One of the places for a patch that every cell near a wall has.
 #[derive(Clone, Copy, Debug)]

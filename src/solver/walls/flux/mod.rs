@@ -81,6 +81,3 @@ impl FluxWall {
         self.surface.restore_coverages(stored, device)
     }
 }
-fn tune(n: &str, d: f64) -> f64 {
-    std::env::var(n).map_or(d, |v| v.parse().unwrap())
-}

@@ -12,10 +12,9 @@ const MOST_LENT: f64 = 0.75;
 const LEAST_CLAIM: f64 = 0.04;
 /// A cell whose neighbours' claims add up to less than this asks for less, and for nothing if it has none.
 const FAINT_CLAIMS: f64 = 0.01;
-/// How many times faster than a whole cell's a cell's open faces may change it: all together, and one that lies on
-/// a side of the domain. Only a pocket that is far smaller than a cell, and has no larger neighbour, reaches these.
-const MOST_LOAD: f64 = 2.5;
-const MOST_SIDE_LOAD: f64 = 1.5;
+/// How many times faster than a whole cell's a cell's open faces may change it: all together, or one that lies on a
+/// side of the domain. Only a pocket that is smaller than a cell, and has no large neighbour, reaches this.
+const MOST_LOAD: f64 = 1.2;
 
 /// A cell's length along a direction.
 pub(super) fn length_along(widths: Vector, direction: Vector) -> f64 {
@@ -78,9 +77,9 @@ impl<'a> Shares<'a> {
         (self.volumes[index] / (self.called_for(node) + walls / self.band.sides().len() as f64)).min(1.0)
     }
 
-    /// Walks to ever fuller cells through open faces, at most one step along each axis, and notes each cell's claim
-    /// to lend. A cell that is small itself has little claim, and passes the walk on.
-    fn walk(&self, from: usize, strength: f64, used_axes: usize, claims: &mut Entries) {
+    /// Walks from a cell through open faces, at most one step along each axis, and notes each fuller cell's claim to
+    /// lend. A cell that is small itself has little claim, and passes the walk on.
+    fn walk(&self, asker: usize, from: usize, strength: f64, used_axes: usize, claims: &mut Entries) {
         let node = &self.band.nodes[from];
         let open: f64 = node.apertures.iter().sum();
         let sides = self
@@ -88,15 +87,16 @@ impl<'a> Shares<'a> {
             .sides()
             .filter(|side| used_axes >> (side / 2) & 1 == 0 && self.band.grid.holds(across(node.cell, *side)));
         for (side, to) in sides.filter_map(|side| Some((side, self.band.beyond(node, side)?))) {
-            let rise = self.fullness[to] - self.fullness[from];
-            if rise > 0.0 {
-                let strength = strength * node.apertures[side] / open * rise / (1.0 - self.fullness[from]);
-                let claim = strength * self.fullness[to].powi(2) * self.band.cells.fraction(self.band.nodes[to].cell);
-                match claims.iter_mut().find(|(known, _)| *known == to) {
-                    Some((_, earlier)) => *earlier += claim,
-                    None => claims.push((to, claim)),
-                }
-                self.walk(to, strength * (1.0 - self.fullness[to]), used_axes | 1 << (side / 2), claims);
+            let (strength, fullness) = (strength * node.apertures[side] / open, self.fullness[to]);
+            let rise = (fullness - self.fullness[asker]) / (1.0 - self.fullness[asker]);
+            let claim =
+                strength * rise.max(0.0) * fullness * fullness * self.band.cells.fraction(self.band.nodes[to].cell);
+            match claims.iter_mut().find(|(known, _)| *known == to) {
+                Some((_, earlier)) => *earlier += claim,
+                None => claims.push((to, claim)),
+            }
+            if fullness < 1.0 {
+                self.walk(asker, to, strength * (1.0 - fullness), used_axes | 1 << (side / 2), claims);
             }
         }
     }
@@ -105,7 +105,9 @@ impl<'a> Shares<'a> {
     /// that costs the lenders little, and they must carry its fluxes on top of their own.
     fn asked_by(&self, index: usize) -> Entries {
         let (mut claims, fullness) = (Vec::new(), self.fullness[index]);
-        self.walk(index, 1.0, 0, &mut claims);
+        if fullness < 1.0 {
+            self.walk(index, index, 1.0, 0, &mut claims);
+        }
         let total = |claims: &Entries| claims.iter().map(|(_, claim)| claim).sum::<f64>();
         let least = LEAST_CLAIM * total(&claims);
         claims.retain_mut(|(_, claim)| {
@@ -113,9 +115,7 @@ impl<'a> Shares<'a> {
             *claim > 0.0
         });
         let called_for = self.volumes[index] / fullness;
-        let wanted = super::tune("ASKED", 1.0)
-            * (1.0 - fullness)
-            * (called_for * self.band.grid.volume(self.band.nodes[index].cell)).sqrt();
+        let wanted = (1.0 - fullness) * (called_for * self.band.grid.volume(self.band.nodes[index].cell)).sqrt();
         let scale = wanted / total(&claims).max(FAINT_CLAIMS);
         claims.into_iter().map(|(lender, claim)| (lender, claim * scale / self.volumes[lender])).collect()
     }
@@ -162,8 +162,8 @@ impl<'a> Shares<'a> {
     /// The factor on the flux through a face that keeps a cell stable.
     pub fn throttle(&self, index: usize, side: usize) -> f64 {
         let (node, grid) = (&self.band.nodes[index], self.band.grid);
-        let on_side = if grid.holds(across(node.cell, side)) { 0.0 } else { self.swept(node, side) / MOST_SIDE_LOAD };
-        let load = self.mobilities[index] * on_side.max(self.called_for(node) / MOST_LOAD);
+        let on_side = if grid.holds(across(node.cell, side)) { 0.0 } else { self.swept(node, side) };
+        let load = self.mobilities[index] * on_side.max(self.called_for(node)) / MOST_LOAD;
         if grid.holds(node.cell) { 1.0 / load.max(1.0) } else { 1.0 }
     }
 }

@@ -55,7 +55,7 @@ impl<'a> Site<'a> {
         let resolved: f64 =
             band.sides().map(|side| dot(&weights[side], &normal) * dot(&band.to_neighbour(cell, side), &normal)).sum();
         let own = (-dot(&to_wall, &normal)).max(NARROWEST_GAP * size);
-        let standoff = own + (super::tune("NEAR", NEAREST_SAMPLE) * size - own).max(0.0) * resolved.clamp(0.0, 1.0);
+        let standoff = own + (NEAREST_SAMPLE * size - own).max(0.0) * resolved.clamp(0.0, 1.0);
         // A patch is a chord of the true surface, and its centroid lies a little off it.
         let height = standoff + body.distance(patch.arm).clamp(-0.2 * standoff, 0.2 * standoff);
         let hoop = if case.grid.axisymmetric {
