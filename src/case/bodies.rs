@@ -1,28 +1,42 @@
 //! Immersed bodies: their shapes, and what their surfaces do.
 
 use std::f64::consts::PI;
+use std::sync::Arc;
 
 use fluxwall_kernels::flow::Model;
 use fluxwall_kernels::wall::lumped::LumpedSolid;
 
-use super::Chemistry;
 use super::dictionary::Dictionary;
+use super::{Chemistry, images, models};
 use crate::geometry::{Body, Grid, Shape, Vector, WallCondition};
 
-fn shape(d: &Dictionary, key: &dyn Fn(&str) -> String, dims: usize) -> Shape {
+/// A body's shape and centre; nothing if a problem was noted.
+fn placed_shape(d: &Dictionary, key: &dyn Fn(&str) -> String, grid: &Grid) -> Option<(Shape, Vector)> {
     let (radius, half) = (|| d.real(&key("radius")), |axis: &str| d.real(&key(&format!("length_{axis}"))) / 2.0);
-    let name = d.text(&key("geometry"));
-    let (shape, needed) = match name.as_str() {
-        "circle" => (Shape::Ball { radius: radius(), dims }, 2),
-        "sphere" => (Shape::Ball { radius: radius(), dims }, 3),
-        "rectangle" => (Shape::Box { half: [half("x"), half("y"), f64::INFINITY] }, 2),
-        "cuboid" => (Shape::Box { half: ["x", "y", "z"].map(half) }, 3),
-        "ellipse" => (Shape::Ellipse { half: ["x", "y"].map(half) }, 2),
-        "cylinder" => (Shape::Cylinder { radius: radius(), half_length: half("x") }, 3),
-        _ => (Shape::Ball { radius: 1.0, dims }, dims),
+    let (name, dims) = (d.text(&key("geometry")), grid.dims);
+    let needed = match name.as_str() {
+        "sphere" | "cuboid" | "cylinder" | "wing" | "model" => 3,
+        "voxels" => dims.max(2),
+        _ => 2,
     };
-    d.require(needed == dims, &key("geometry"), format!("a {name} needs a {needed}D grid"));
-    shape
+    d.require(needed == dims, &key("geometry"), format!("the shape `{name}` needs a {needed}D grid"));
+    let depth = || if dims == 3 { half("z") } else { f64::INFINITY };
+    let shape = match name.as_str() {
+        _ if needed != dims => return None,
+        "circle" | "sphere" => Shape::Ball { radius: radius(), dims },
+        "rectangle" | "cuboid" => Shape::Box { half: [half("x"), half("y"), depth()] },
+        "ellipse" => Shape::Ellipse { half: ["x", "y"].map(half) },
+        "cylinder" => Shape::Cylinder { radius: radius(), half_length: half("x") },
+        "airfoil" | "wing" => {
+            Shape::Airfoil { half_span: depth(), section: models::airfoil(d, &key("airfoil_id"), grid)? }
+        }
+        "flat_model" | "model" => Shape::Model(models::model(d, &key("model_id"), dims)?),
+        "voxels" => {
+            return images::read(d, key, grid).map(|(voxels, centre)| (Shape::Voxels(Arc::new(voxels)), centre));
+        }
+        _ => return None,
+    };
+    Some((shape, d.vector(&key("@_centroid"), dims)))
 }
 
 /// The angular velocity of a surface that slides along itself.
@@ -36,7 +50,7 @@ fn spin(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: &Shape, grid: &Grid
         needs(!grid.axisymmetric, "an axisymmetric grid has no swirl; remove this, or use a 3D grid");
         needs(grid.dims == 3 || axis == 2, "a circle spins about z; use `angular_vel(3)`");
         needs(!d.flag(&key("slip")), "has no effect on a wall that slips; remove this or `slip`");
-        needs(d.get("ib_flux_wall") != Some(false.into()), "needs the flux wall; remove this or `ib_flux_wall`");
+        needs(!d.is_off("ib_flux_wall"), "needs the flux wall; remove this or `ib_flux_wall`");
         rate
     })
 }
@@ -142,9 +156,10 @@ pub(super) fn read(d: &Dictionary, grid: &Grid, model: &Model, chemistry: &Chemi
         let angles = std::array::from_fn(|axis| {
             if grid.dims == 3 || axis == 2 { d.real(&key(&format!("angles({})", axis + 1))) } else { 0.0 }
         });
-        let shape = shape(d, key, grid.dims);
+        let stand_in = (Shape::Ball { radius: 1.0, dims: grid.dims }, [0.0; 3]);
+        let (shape, centre) = placed_shape(d, key, grid).unwrap_or(stand_in);
         let wall = wall(d, index, &shape, grid, model, chemistry);
-        Body::new(shape, d.vector(&key("@_centroid"), grid.dims), angles, wall)
+        Body::new(shape, centre, angles, wall)
     };
     (0..if d.flag("ib") { d.count("num_ibs") } else { 0 }).map(body).collect()
 }

@@ -3,11 +3,14 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
+use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
 use super::parameters::{self, Asks, INERT, Kind, LACKING, Parameter};
 use super::{CaseSource, keys};
+use crate::geometry::SurfaceModel;
 use crate::{Error, Result};
 
 /// The most problems that one message lists.
@@ -21,6 +24,10 @@ pub(super) struct Dictionary<'a> {
     lacking: RefCell<Vec<String>>,
     /// The parameters that were read, with their values.
     used: RefCell<BTreeMap<String, Value>>,
+    /// Defaults that follow from other parameters.
+    assumed: RefCell<BTreeMap<String, Value>>,
+    /// The surface models that were read, or could not be, by their numbers.
+    pub models: RefCell<BTreeMap<usize, Option<Arc<SurfaceModel>>>>,
 }
 
 fn declaration(key: &str) -> Option<&'static Parameter> {
@@ -82,6 +89,8 @@ impl<'a> Dictionary<'a> {
             problems: Default::default(),
             lacking: Default::default(),
             used: Default::default(),
+            assumed: Default::default(),
+            models: Default::default(),
         };
         for (entries, replaces) in [(&source.entries, false), (&source.overrides, true)] {
             entries.iter().for_each(|(key, value)| dictionary.insert(key, value, replaces));
@@ -166,7 +175,9 @@ impl<'a> Dictionary<'a> {
     /// The checked value or the default, if there is either.
     pub fn get(&self, key: &str) -> Option<Value> {
         let parameter = declaration(key).unwrap_or_else(|| panic!("`{key}` is read but not declared"));
-        let given = self.values.get(key).cloned().or_else(|| serde_json::from_str(parameter.default).ok())?;
+        let default =
+            || self.assumed.borrow().get(key).cloned().or_else(|| serde_json::from_str(parameter.default).ok());
+        let given = self.values.get(key).cloned().or_else(default)?;
         let value = conform(parameter.kind, &given);
         match &value {
             Some(value) if self.is_given(key) => _ = self.used.borrow_mut().insert(key.to_owned(), value.clone()),
@@ -174,6 +185,31 @@ impl<'a> Dictionary<'a> {
             None => self.problem(key, format!("{given} will not do; it takes {}", parameter.kind.describe())),
         }
         value
+    }
+
+    /// Gives a key a default for this case.
+    pub fn assume(&self, key: &str, value: impl Into<Value>) {
+        self.assumed.borrow_mut().insert(key.to_owned(), value.into());
+    }
+
+    /// Reads the file that a key names. The resolved case gets its full path, and so runs from any folder.
+    pub fn read_file<T, E: Display>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&Path) -> std::result::Result<T, E>,
+    ) -> Option<T> {
+        let path = self.source.folder().join(self.needed(key).as_str()?.trim());
+        if let Some(full) = std::path::absolute(&path).ok().as_deref().and_then(Path::to_str) {
+            self.used.borrow_mut().insert(key.to_owned(), full.into());
+        }
+        read(&path).map_err(|error| self.problem(key, format!("{}: {error}", path.display()))).ok()
+    }
+
+    /// Puts the checksum of a file's contents in the resolved case, where a restart or a second run checks it.
+    pub fn check_sum(&self, key: &str, sum: u32) {
+        let is_same = self.get(key).is_none_or(|given| given == sum);
+        self.require(is_same, key, "the file has changed since this was recorded; restore it, or remove this");
+        self.used.borrow_mut().insert(key.to_owned(), sum.into());
     }
 
     pub fn is_given(&self, key: &str) -> bool {
@@ -202,6 +238,11 @@ impl<'a> Dictionary<'a> {
 
     pub fn flag(&self, key: &str) -> bool {
         self.get(key).is_some_and(|value| value == true)
+    }
+
+    /// Whether a flag is given as false.
+    pub fn is_off(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|value| value == false)
     }
 
     pub fn real(&self, key: &str) -> f64 {

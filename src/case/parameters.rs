@@ -40,10 +40,15 @@ pub const CONDITIONS: &[(&str, i64)] = &[
 const PATCH_SHAPES: &[(&str, i64)] = &[
     ("segment", 1), ("circle", 2), ("rectangle", 3), ("half_plane", 4), ("ellipse", 5), ("sphere", 8), ("cuboid", 9),
     ("cylinder", 10), ("half_space", 11), ("ellipsoid", 12), ("fourier_outline", 13), ("spherical_harmonics", 14),
-    ("pulse_segment", 16), ("taylor_green", 20),
+    ("pulse_segment", 16), ("taylor_green", 20), ("model", 21),
 ];
-const BODY_SHAPES: &[(&str, i64)] =
-    &[("circle", 2), ("rectangle", 3), ("ellipse", 6), ("sphere", 8), ("cuboid", 9), ("cylinder", 10)];
+#[rustfmt::skip]
+const BODY_SHAPES: &[(&str, i64)] = &[
+    ("circle", 2), ("rectangle", 3), ("airfoil", 4), ("flat_model", 5), ("ellipse", 6), ("sphere", 8), ("cuboid", 9),
+    ("cylinder", 10), ("wing", 11), ("model", 12), ("voxels", 100),
+];
+const SAMPLES: &[(&str, i64)] =
+    &[("uint8", 1), ("uint16", 2), ("int16", 3), ("int32", 4), ("float32", 5), ("float64", 6)];
 const LIMITERS: &[(&str, i64)] =
     &[("unlimited", 0), ("minmod", 1), ("mc", 2), ("van_albada", 3), ("van_leer", 4), ("superbee", 5)];
 
@@ -164,6 +169,7 @@ parameters! {
         "patch_icpp(#)%modal_clip_r_to_min" Flag, "false" "Keep R above `modal_r_min`.";
         "patch_icpp(#)%modal_r_min" NotNegative, "1e-12" "That floor.";
         "patch_icpp(#)%sph_har_coeff(#,#)" Real, "0" "Coefficient of the real harmonic (l, m), l ≤ 5.";
+        "patch_icpp(#)%model_id" Integer(1, MANY), "" "Which of `stl_models` a `model` is.";
         "patch_icpp(#)%alter_patch(#)" Flag, "" "May overwrite that earlier patch. Without it, the earlier one wins.";
         "patch_icpp(#)%smoothen" Flag, "false" "Blend into patch `smooth_patch_id` with a tanh.";
         "patch_icpp(#)%smooth_patch_id" Integer(0, 1000), "" "The patch to blend into.";
@@ -228,8 +234,8 @@ parameters! {
     "Immersed bodies" {
         "ib" Flag, "false" "There are bodies.";
         "num_ibs" Integer(0, 1_000_000), "" "How many.";
-        "patch_ib(#)%geometry" Choice(BODY_SHAPES), "" "Shape. A cylinder lies along its own x axis.";
-        "patch_ib(#)%@_centroid" Real, "0" "Centre.";
+        "patch_ib(#)%geometry" Choice(BODY_SHAPES), "" "Shape. A cylinder lies along its own x axis, and a wing along its z axis.";
+        "patch_ib(#)%@_centroid" Real, "0" "Centre; an airfoil's leading edge, or a model's origin.";
         "patch_ib(#)%radius" Positive, "" "Radius.";
         "patch_ib(#)%length_@" Positive, "" "Size along the body's own axes.";
         "patch_ib(#)%angles(#)" Real, "0" "Rotations about x, y and z, in rad; z acts first.";
@@ -256,6 +262,29 @@ parameters! {
         "ib_wall_order" Integer(1, 2), "2" "Ghost-cell wall: order of the no-slip velocity.";
         "ib_visc_compact" Flag, "true" "Ghost-cell wall: two-point viscous gradients near bodies.";
         "ib_mass_relax" Integer(-1, MANY), "-1" "The flux wall makes no mass to relax; the ghost-cell wall refuses a positive value.";
+    }
+    "Airfoils, models and images" {
+        "patch_ib(#)%airfoil_id" Integer(1, MANY), "" "Which `ib_airfoil` an `airfoil` or `wing` is.";
+        "ib_airfoil(#)%c" Positive, "" "Chord of a NACA four-digit section.";
+        "ib_airfoil(#)%t" Positive, "" "Its thickness, over the chord.";
+        "ib_airfoil(#)%m" Real, "0" "Its greatest camber, over the chord.";
+        "ib_airfoil(#)%p" NotNegative, "0" "Where that is, over the chord.";
+        "patch_ib(#)%model_id" Integer(1, MANY), "" "Which of `stl_models` a `model` or `flat_model` is.";
+        "num_stl_models" Integer(0, 1_000_000), "" "How many there are.";
+        "stl_models(#)%model_filepath" Text, "" "An STL or OBJ file.";
+        "stl_models(#)%model_scale(#)" Real, "1" "Scale along each axis, about the centre of the model's box.";
+        "stl_models(#)%model_translate(#)" Real, "0" "Shift after that.";
+        "stl_models(#)%model_threshold" NotNegative, "0.9" "Solid above this winding number. Holes are closed, so all values below 1 agree.";
+        "stl_models(#)%model_checksum" Integer(0, u32::MAX as i64), "" "A run records it. If it is given, the file's triangles must have it.";
+        "patch_ib(#)%image_file" Text, "" "For `voxels`: a .tif, .raw or .dat file, a folder of TIFF slices, or a series such as `slice_*.tif`.";
+        "patch_ib(#)%voxel_size" Positive, "" "Side of a voxel.";
+        "patch_ib(#)%voxel_size(#)" Positive, "" "In its place, along one axis.";
+        "patch_ib(#)%image_origin(#)" Real, "" "The image's lowest corner; by default the domain's.";
+        "patch_ib(#)%image_threshold" Real, "0.5" "Values from this one upward are `above`.";
+        "patch_ib(#)%image_solid" Choice(&[("above", 1), ("below", 2)]), "\"above\"" "Which values are solid.";
+        "patch_ib(#)%image_size(#)" Integer(1, MANY), "" "Voxels of a .raw file along each axis.";
+        "patch_ib(#)%image_type" Choice(SAMPLES), "\"uint8\"" "Its samples, which are little-endian.";
+        "patch_ib(#)%image_checksum" Integer(0, u32::MAX as i64), "" "A run records it. If it is given, the image's solid voxels must have it.";
     }
     "Output" {
         "ib_force_stride" Integer(1, MANY), "1" "Steps between rows of the bodies' histories.";
@@ -305,9 +334,7 @@ pub const LACKING: &[(&str, Asks, &str)] = &[
     ("mixlayer_perturb", IfSet, "random perturbations"), ("simplex_perturb", IfSet, "random perturbations"),
     ("old_grid", IfSet, "patching an earlier run's state"), ("old_ic", IfSet, "patching an earlier run's state"),
     ("bc_@%beg", IfAnyOf(&[-13, -14]), "3D cylindrical grids"), ("bc_@%end", IfAnyOf(&[-13, -14]), "3D cylindrical grids"),
-    ("patch_icpp(#)%geometry", IfAnyOf(&[21]), "STL models"), ("patch_ib(#)%geometry", IfAnyOf(&[5, 12]), "STL models"),
     ("patch_icpp(#)%geometry", IfAnyOf(&[17, 18, 19]), "spiral and annular bubble patches"),
-    ("patch_ib(#)%geometry", IfAnyOf(&[4, 11]), "airfoils"),
     ("patch_ib(#)%moving_ibm", IfSet, "moving bodies"), ("patch_ib(#)%vel(#)", IfSet, "moving bodies"),
     ("collision_model", IfSet, "collisions"),
     ("num_particle_clouds", IfSet, "particle clouds"),
@@ -327,10 +354,9 @@ pub const INERT: &[&str] = &[
     "normFac", "normMag", "interface_file", "fluid_pp(#)%qvp", "fluid_pp(#)%G", "fluid_pp(#)%K", "fluid_pp(#)%nn",
     "fluid_pp(#)%hb_m", "fluid_pp(#)%tau0", "fluid_pp(#)%mu_min", "fluid_pp(#)%mu_max", "fluid_pp(#)%mu_bulk",
     "patch_icpp(#)%r0", "patch_icpp(#)%v0", "patch_icpp(#)%p0", "patch_icpp(#)%m0", "patch_icpp(#)%B@",
-    "patch_icpp(#)%tau_e(#)", "patch_icpp(#)%cf_val", "patch_icpp(#)%model_id", "patch_icpp(#)%non_axis_sym",
+    "patch_icpp(#)%tau_e(#)", "patch_icpp(#)%cf_val", "patch_icpp(#)%non_axis_sym",
     "patch_icpp(#)%rho", "patch_icpp(#)%gamma", "patch_icpp(#)%pi_inf", "patch_icpp(#)%cv", "patch_icpp(#)%qv",
-    "patch_icpp(#)%qvp", "num_stl_models", "stl_models(#)%*", "ib_airfoil(#)%*", "particle_cloud(#)%*",
-    "patch_ib(#)%airfoil_id", "patch_ib(#)%model_id", "patch_ib(#)%mass",
+    "patch_icpp(#)%qvp", "particle_cloud(#)%*", "patch_ib(#)%mass",
     "coefficient_of_restitution", "collision_time", "ib_coefficient_of_friction", "ib_neighborhood_radius",
     "many_ib_patch_parallelism", "ib_ip_min_dist", "case_dir", "cfl_dt", "format",
     "parallel_io", "file_per_process", "rdma_mpi", "nv_uvm_*", "t_step_print", "down_sample", "sim_data", "flux_lim",
@@ -358,6 +384,9 @@ pub fn is_fixed_on_restart(key: &str) -> bool {
         "num_fluids", "chemistry", "fluid_pp(#)%gamma", "fluid_pp(#)%pi_inf", "fluid_pp(#)%qv", "ib", "num_ibs",
         "patch_ib(#)%geometry", "patch_ib(#)%@_centroid", "patch_ib(#)%radius", "patch_ib(#)%length_@",
         "patch_ib(#)%angles(#)", "patch_ib(#)%inside_out", "patch_ib(#)%slip", "patch_ib(#)%thermal_bc", "ib_flux_wall",
+        "patch_ib(#)%airfoil_id", "ib_airfoil(#)%*", "patch_ib(#)%model_id", "stl_models(#)%model_scale(#)",
+        "stl_models(#)%model_translate(#)", "stl_models(#)%model_checksum", "patch_ib(#)%voxel_size*",
+        "patch_ib(#)%image_origin(#)", "patch_ib(#)%image_size(#)", "patch_ib(#)%image_checksum",
     ];
     let grid = GROUPS[0].1.iter().map(|parameter| parameter.key);
     grid.chain(OTHERS.iter().copied()).any(|pattern| super::keys::canonical(pattern, key).is_some())

@@ -1,9 +1,10 @@
 //! The shapes of initial patches. The inside tests are MFC's to the bit, since centres often tie with edges.
 
 use std::f64::consts::PI;
+use std::sync::Arc;
 
 use super::dictionary::{AXES, Dictionary};
-use crate::geometry::{Grid, Vector, displaced, norm};
+use crate::geometry::{Grid, SurfaceModel, Vector, displaced, norm};
 
 const FOURIER_MODES: usize = 10;
 const HARMONIC_DEGREES: i32 = 5;
@@ -18,6 +19,7 @@ pub(super) enum Outline {
     Cylinder { axis: usize, radius: f64, half: f64 },
     Fourier { radius: f64, modes: Vec<(f64, f64)>, exponential: bool, least: f64 },
     Harmonics { radius: f64, terms: Vec<(i32, i32, f64)> },
+    Model(Arc<SurfaceModel>),
 }
 
 /// The real, orthonormal spherical harmonic, with the Condon-Shortley sign.
@@ -44,6 +46,7 @@ impl Outline {
         };
         let needed = match name.as_str() {
             "" => dims,
+            "model" => dims.max(2),
             "segment" | "pulse_segment" => 1,
             "circle" | "rectangle" | "half_plane" | "ellipse" | "fourier_outline" | "taylor_green" => 2,
             _ => 3,
@@ -101,12 +104,25 @@ impl Outline {
                     terms: d.given_under(&key("sph_har_coeff(")).filter_map(term).collect(),
                 }
             }
+            "model" => Self::read_model(d, key, dims),
             _ => Self::Ball { radius: 1.0 },
         }
     }
 
+    /// As in MFC, a model has no centre of its own, and by default overwrites every earlier patch.
+    fn read_model(d: &Dictionary, key: &dyn Fn(&str) -> String, dims: usize) -> Self {
+        for name in AXES.map(|axis| key(&format!("{axis}_centroid"))) {
+            d.assume(&name, 0);
+            d.require(d.real(&name) == 0.0, &name, "does not move a model; use its `model_translate`");
+        }
+        let own_number = super::keys::indices(&key("")).next().unwrap_or(0);
+        (1..own_number).for_each(|earlier| d.assume(&key(&format!("alter_patch({earlier})")), true));
+        d.require(!d.flag(&key("smoothen")), &key("smoothen"), "a model cannot be smoothed; remove this");
+        super::models::model(d, &key("model_id"), dims).map_or(Self::Ball { radius: 1.0 }, Self::Model)
+    }
+
     pub fn is_smoothable(&self) -> bool {
-        !matches!(self, Self::Segment { .. } | Self::Box { .. })
+        !matches!(self, Self::Segment { .. } | Self::Box { .. } | Self::Model(_))
     }
 
     /// The cell width by which a blend is measured.
@@ -123,6 +139,7 @@ impl Outline {
         match self {
             Self::Segment { half } => (centre[0] - half <= point[0] && point[0] <= centre[0] + half, 0.0),
             Self::Box { half } => ((0..3).all(|axis| offset[axis].abs() <= half[axis]), 0.0),
+            Self::Model(model) => (model.contains(offset), 0.0),
             Self::Ball { radius } => (squares(offset) <= radius * radius, norm(offset) - radius),
             Self::Ellipsoid { radii } => {
                 let scaled = squares(std::array::from_fn(|axis| offset[axis] / radii[axis]));

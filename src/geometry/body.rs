@@ -100,4 +100,9 @@ impl Body {
     pub fn is_inside_out(&self) -> bool {
         self.wall.inside_out
     }
+
+    /// Whether it needs copies one domain length away, if an axis is periodic. An image that fills the axis does not.
+    pub fn has_copies(&self, axis: usize) -> bool {
+        !self.is_inside_out() && !matches!(&self.shape, Shape::Voxels(voxels) if voxels.repeats(axis))
+    }
 }

@@ -27,15 +27,16 @@ impl Markers {
     pub fn new(grid: &Grid, bodies: &[Body], region: Region, geometric_halo: bool) -> Self {
         let centres = std::array::from_fn(|a| {
             let axis = &grid.axes[a];
-            // An inside-out body has no images to stand in for it beyond a periodic side.
-            let repeats = !geometric_halo || (axis.is_periodic() && bodies.iter().any(Body::is_inside_out));
+            // Some bodies have no copies to stand in for them beyond a periodic side.
+            let repeats = !geometric_halo || (axis.is_periodic() && bodies.iter().any(|body| !body.has_copies(a)));
             region.span(a).map(|i| axis.centre(if repeats { axis.source(i) as i64 } else { i })).collect()
         });
         let marks = vec![0; if bodies.is_empty() { 0 } else { region.count() }];
         let mut markers = Self { region, marks, images: Vec::new(), centres, solids: Vec::new() };
         let shifts = |axis: usize| if grid.axes[axis].is_periodic() { -1..=1 } else { 0..=0 };
         for shift in shifts(0).flat_map(|x| shifts(1).flat_map(move |y| shifts(2).map(move |z| [x, y, z]))) {
-            for (index, body) in bodies.iter().enumerate().filter(|(_, body)| shift == [0; 3] || !body.is_inside_out())
+            for (index, body) in
+                bodies.iter().enumerate().filter(|(_, body)| (0..3).all(|a| shift[a] == 0 || body.has_copies(a)))
             {
                 let centre =
                     std::array::from_fn(|axis| body.centre[axis] + f64::from(shift[axis]) * grid.axes[axis].length());

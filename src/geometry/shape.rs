@@ -1,8 +1,10 @@
 //! The shapes of bodies, in their own coordinates.
 
-use super::{Vector, norm};
+use std::sync::Arc;
 
-/// A shape in its own coordinates, centred on the origin.
+use super::{Airfoil, SurfaceModel, Vector, Voxels, direction, norm};
+
+/// A shape in its own coordinates. All but airfoils and models are centred on the origin.
 #[derive(Clone, Debug)]
 pub enum Shape {
     /// A circle in 2D, or a sphere.
@@ -22,6 +24,13 @@ pub enum Shape {
         radius: f64,
         half_length: f64,
     },
+    /// In 2D the span is infinite.
+    Airfoil {
+        section: Arc<Airfoil>,
+        half_span: f64,
+    },
+    Model(Arc<SurfaceModel>),
+    Voxels(Arc<Voxels>),
 }
 
 /// The surface as seen from a point.
@@ -31,11 +40,6 @@ pub struct SurfacePoint {
     pub distance: f64,
     /// Of unit length, toward the fluid.
     pub normal: Vector,
-}
-
-/// The direction of a vector; x if it has none.
-fn direction(vector: Vector) -> Vector {
-    if norm(vector) > 0.0 { vector.map(|component| component / norm(vector)) } else { [1.0, 0.0, 0.0] }
 }
 
 /// The surface of an intersection of sides that meet at right angles. Near-ties go to the earlier side.
@@ -83,6 +87,9 @@ impl Shape {
             Self::Box { half } => x.abs() <= half[0] && y.abs() <= half[1] && z.abs() <= half[2],
             Self::Ellipse { half } => (x / half[0]).powi(2) + (y / half[1]).powi(2) <= 1.0,
             Self::Cylinder { radius, half_length } => y * y + z * z <= radius * radius && x.abs() <= half_length,
+            Self::Airfoil { ref section, half_span } => z.abs() <= half_span && section.contains([x, y, z]),
+            Self::Model(ref model) => model.contains([x, y, z]),
+            Self::Voxels(ref voxels) => voxels.contains([x, y, z]),
         }
     }
 
@@ -97,6 +104,11 @@ impl Shape {
             Self::Cylinder { radius, half_length } => {
                 right_angled_distance([x - half_length, norm([0.0, y, z]) - radius, f64::NEG_INFINITY])
             }
+            Self::Airfoil { ref section, half_span } => {
+                right_angled_distance([section.distance(point), z - half_span, f64::NEG_INFINITY])
+            }
+            Self::Model(ref model) => model.distance(point),
+            Self::Voxels(ref voxels) => voxels.distance(point),
         }
     }
 
@@ -135,6 +147,13 @@ impl Shape {
                 let [low, high] = slab(point, 0, half_length);
                 intersection(&[SurfacePoint { distance: norm(radial) - radius, normal }, low, high])
             }
+            Self::Airfoil { ref section, half_span } if half_span.is_infinite() => section.surface(point),
+            Self::Airfoil { ref section, half_span } => {
+                let [low, high] = slab(point, 2, half_span);
+                intersection(&[section.surface(point), low, high])
+            }
+            Self::Model(ref model) => model.surface(point),
+            Self::Voxels(ref voxels) => voxels.surface(point),
         }
     }
 
@@ -145,6 +164,10 @@ impl Shape {
             Self::Box { half } => norm(half.map(|half| if half.is_finite() { half } else { 0.0 })),
             Self::Ellipse { half } => half[0].max(half[1]),
             Self::Cylinder { radius, half_length } => radius.hypot(half_length),
+            Self::Airfoil { ref section, half_span } if half_span.is_infinite() => section.bounds().reach(),
+            Self::Airfoil { ref section, half_span } => section.bounds().reach().hypot(half_span),
+            Self::Model(ref model) => model.bounds.reach(),
+            Self::Voxels(ref voxels) => voxels.reach(),
         }
     }
 

@@ -1,0 +1,121 @@
+//! Solids that are given by triangles. A point is solid if the repaired shells wind round it, so shells may cross.
+
+pub(super) mod facet;
+mod files;
+mod mesh;
+mod outline;
+mod polygon;
+mod shells;
+pub(super) mod tree;
+
+use facet::Facet;
+pub use facet::Triangle;
+pub use files::read_triangles;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+pub use shells::Repairs;
+use shells::Shells;
+use tree::{Nearest, Tree};
+
+use super::{Bounds, SurfacePoint, Vector};
+
+/// A point within this share of the model's reach is on its surface, which belongs to the solid.
+const SKIN: f64 = 1e-12;
+
+pub struct SurfaceModel {
+    tree: Tree,
+    /// The shells that enclose fluid.
+    cavities: FxHashSet<usize>,
+    /// The thickness of the surface.
+    skin: f64,
+    pub bounds: Bounds,
+    pub repairs: Repairs,
+}
+
+impl std::fmt::Debug for SurfaceModel {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} facets in {:?}", self.facet_count(), self.bounds)
+    }
+}
+
+impl SurfaceModel {
+    /// The solid that triangles enclose in 3D, or cover in 2D. An error names the defect that could not be repaired.
+    pub fn new(triangles: &[Triangle], dims: usize) -> Result<Self, String> {
+        if dims == 2 {
+            return Ok(Self::flat(&outline::of_triangles(triangles)?));
+        }
+        let Shells { facets, volumes, repairs } = Shells::new(triangles)?;
+        let mut model = Self { repairs, ..Self::of_facets(&facets) };
+        model.cavities = model.find_cavities(&volumes);
+        Ok(model)
+    }
+
+    /// The 2D solid within corners that run anticlockwise.
+    pub fn polygon(corners: &[Vector]) -> Self {
+        let edges = corners.iter().zip(corners.iter().cycle().skip(1));
+        Self::flat(&Vec::from_iter(edges.map(|(&start, &end)| outline::upright(start, end, 0))))
+    }
+
+    fn of_facets(facets: &[Facet]) -> Self {
+        let tree = Tree::new(facets);
+        let (bounds, skin) = (tree.bounds, SKIN * tree.bounds.reach());
+        Self { tree, cavities: Default::default(), skin, bounds, repairs: Repairs::default() }
+    }
+
+    fn flat(uprights: &[Facet]) -> Self {
+        let mut model = Self::of_facets(uprights);
+        model.bounds.high[2] = 0.0;
+        model
+    }
+
+    /// A cavity faces the other way from the model as a whole, and lies within other shells.
+    fn find_cavities(&self, volumes: &[f64]) -> FxHashSet<usize> {
+        let whole: f64 = volumes.iter().sum();
+        let faces_inward = |shell: &usize| volumes[*shell] * whole < 0.0;
+        let protrudes = |facet: &&Facet| {
+            let is_enclosed = |corner| self.tree.shells_round(corner).iter().any(|(shell, _)| *shell != facet.shell);
+            faces_inward(&facet.shell) && !facet.corners.into_iter().all(is_enclosed)
+        };
+        let solids: FxHashSet<usize> = self.tree.facets.par_iter().filter(protrudes).map(|facet| facet.shell).collect();
+        (0..volumes.len()).filter(|shell| faces_inward(shell) && !solids.contains(shell)).collect()
+    }
+
+    fn is_solid(&self, shells_round: &[(usize, i32)]) -> bool {
+        let signed = |&(shell, turns): &(usize, i32)| if self.cavities.contains(&shell) { -turns } else { turns };
+        shells_round.iter().map(signed).sum::<i32>() > 0
+    }
+
+    /// Whether a point is inside, and the wall nearest to it. Where shells cross, that is the wall of the one that the
+    /// point is deepest in, so the parts of shells that are buried in others do not count.
+    fn locate(&self, point: Vector) -> (bool, Nearest<'_>) {
+        let round = self.tree.shells_round(point);
+        let is_inside = self.is_solid(&round);
+        if !is_inside || round.iter().any(|(shell, turns)| *turns < 0 || self.cavities.contains(shell)) {
+            return (is_inside, self.tree.nearest(point, f64::INFINITY, |_| true));
+        }
+        let wall_of = |&(shell, _): &(usize, i32)| {
+            let bounds_it = |facet: &Facet| facet.shell == shell || self.cavities.contains(&facet.shell);
+            self.tree.nearest(point, f64::INFINITY, bounds_it)
+        };
+        (true, round.iter().map(wall_of).max_by(|a, b| a.squared.total_cmp(&b.squared)).expect("a shell holds it"))
+    }
+
+    pub fn contains(&self, point: Vector) -> bool {
+        self.is_solid(&self.tree.shells_round(point)) || self.tree.nearest(point, self.skin, |_| true).facet.is_some()
+    }
+
+    pub fn distance(&self, point: Vector) -> f64 {
+        let (is_inside, nearest) = self.locate(point);
+        nearest.signed(is_inside, self.skin)
+    }
+
+    pub fn surface(&self, point: Vector) -> SurfacePoint {
+        let (is_inside, nearest) = self.locate(point);
+        nearest.surface(is_inside, self.skin)
+    }
+
+    /// After repair; in 2D, the edges of the outline.
+    pub fn facet_count(&self) -> usize {
+        self.tree.facets.len()
+    }
+}
