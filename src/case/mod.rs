@@ -16,6 +16,7 @@ mod physics;
 mod profiles;
 mod scheme;
 mod source;
+mod survey;
 mod walls;
 
 use std::path::PathBuf;
@@ -33,6 +34,7 @@ pub use physics::{Chemistry, Reactions};
 pub use scheme::{Gradients, Reconstruction, Scheme};
 use serde_json::{Map, Value};
 pub use source::{CaseSource, ScriptOptions};
+pub use survey::Survey;
 pub use walls::{GhostCellOptions, Walls};
 
 use crate::Result;

@@ -3,6 +3,8 @@ use std::sync::Arc;
 
 use fluxwall::backend::{BackendChoice, DeviceOptions};
 use fluxwall::case::Schedule;
+use fluxwall::geometry::thinness::{CELLS_ACROSS, thinnest};
+use fluxwall::geometry::{Axis, Body, Grid, Repairs, Shape, Vector};
 use fluxwall::parallel::Ranks;
 use fluxwall::{Case, Device, Result, Simulation};
 use indicatif::HumanBytes;
@@ -53,13 +55,65 @@ fn report_steps(simulation: &Simulation) {
     }
 }
 
+/// What a body that comes from a file is made of.
+fn describe(shape: &Shape, dims: usize) -> Option<String> {
+    let lengths = |vector: Vector| Vec::from_iter(vector[..dims].iter().map(|x| format!("{x:.4e}"))).join(" × ");
+    match shape {
+        Shape::Model(model) => {
+            let (count, Repairs { flipped_facets, closed_holes }) = (model.facet_count(), model.repairs);
+            let repairs = format!("; flipped facets mended: {flipped_facets}, holes closed: {closed_holes}");
+            let parts = if dims == 2 { format!("{count} edges") } else { format!("{count} facets{repairs}") };
+            Some(format!("a model of {}, with {parts}", lengths(model.bounds.size())))
+        }
+        Shape::Voxels(image) => Some(format!(
+            "{:?} voxels of {}, {:.6} of them fluid; past its sides: {}",
+            &image.counts[..dims],
+            lengths(image.voxel),
+            image.porosity,
+            format!("{:?}", &image.beyond[..dims]).to_lowercase()
+        )),
+        _ => None,
+    }
+}
+
+/// The longest side of the cell that is nearest a body's centre.
+fn width_at(grid: &Grid, body: &Body) -> f64 {
+    let width = |(axis, x): (&Axis, f64)| {
+        axis.width(axis.locate(x.clamp(axis.faces[0], axis.faces[axis.cells()])).unwrap_or(0) as i64)
+    };
+    grid.axes.iter().zip(body.centre).take(grid.dims).map(width).fold(0.0, f64::max)
+}
+
+fn warn_of_thin_parts(number: usize, body: &Body, width: f64) {
+    let mut found = thinnest(&body.shape, CELLS_ACROSS * width);
+    if body.is_inside_out() {
+        found.reverse();
+    }
+    for (size, part) in found.into_iter().zip(["plate", "gap"]).filter_map(|(size, part)| Some((size?, part))) {
+        let needed = size / CELLS_ACROSS;
+        eprintln!("warning: body {number} has a {part} {size:.2e} across; it needs cells of at most {needed:.2e}");
+    }
+    if let Shape::Voxels(image) = &body.shape
+        && let voxel = image.voxel.into_iter().fold(0.0, f64::max)
+        && width > 1.01 * voxel
+    {
+        eprintln!("warning: body {number} may lose throats of one voxel; they need cells of at most {voxel:.2e}");
+    }
+}
+
 fn report_bodies(simulation: &Simulation) {
     const MOST_LISTED: usize = 10;
     let (case, faces) = (simulation.case(), simulation.wall_faces_per_body());
     for (index, body) in case.bodies.iter().enumerate().take(MOST_LISTED) {
-        let cell = std::array::from_fn(|axis| case.grid.axes[axis].locate(body.centre[axis]).unwrap_or(0) as i64);
-        let across = 2.0 * body.shape.reach() / case.grid.size(cell);
-        println!("body {}: {across:.1} cells across, {} wall faces", index + 1, faces[index]);
+        let width = width_at(&case.grid, body);
+        let size = match &body.shape {
+            Shape::Airfoil { section, .. } => format!("{:.1} cells thick", section.thickness / width),
+            shape => {
+                describe(shape, case.grid.dims).unwrap_or(format!("{:.1} cells across", 2.0 * body.reach() / width))
+            }
+        };
+        println!("body {}: {size}, {} wall faces", index + 1, faces[index]);
+        warn_of_thin_parts(index + 1, body, width);
     }
     if let Some(index) = faces.iter().position(|&count| count == 0) {
         eprintln!("warning: body {} has no wall on this grid, so the flow does not see it; refine the grid", index + 1);

@@ -44,6 +44,8 @@ impl Section {
 #[derive(Debug)]
 pub struct Airfoil {
     outline: SurfaceModel,
+    /// As a length.
+    pub thickness: f64,
     /// The upper and lower points from which MFC's ghost-cell wall measures.
     tables: Option<[Vec<Vector>; 2]>,
 }
@@ -55,7 +57,8 @@ impl Airfoil {
         let stations = cell_width.map_or_else(|| crowded_at_ends.collect(), |width| section.table_stations(width));
         let [upper, lower] = [1.0, -1.0].map(|side| Vec::from_iter(stations.iter().map(|&s| section.point(s, side))));
         let corners: Vec<Vector> = lower[1..].iter().chain(upper.iter().rev().skip(1)).copied().collect();
-        Self { outline: SurfaceModel::polygon(&corners), tables: cell_width.map(|_| [upper, lower]) }
+        let thickness = section.thickness * section.chord;
+        Self { thickness, outline: SurfaceModel::polygon(&corners), tables: cell_width.map(|_| [upper, lower]) }
     }
 
     pub(super) fn bounds(&self) -> Bounds {

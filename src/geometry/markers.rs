@@ -1,6 +1,6 @@
 //! Which cells are solid, and how near the fluid they are. The cost follows the bodies' size, not their number.
 
-use super::{Body, Grid, Vector, displaced};
+use super::{Body, Grid, Shape, Vector, displaced};
 use crate::backend::{Cell, Region};
 
 /// A solid cell's body, and its centre relative to the centre of the body's image that covers it.
@@ -48,7 +48,9 @@ impl Markers {
     }
 
     fn cover(&mut self, index: usize, body: &Body, centre: Vector) {
-        let reach = if body.is_inside_out() { f64::INFINITY } else { body.reach() * (1.0 + 1e-9) };
+        // An image may go on past the sides of the domain.
+        let is_endless = body.is_inside_out() || matches!(body.shape, Shape::Voxels(_));
+        let reach = if is_endless { f64::INFINITY } else { body.reach() * (1.0 + 1e-9) };
         let [xs, ys, zs] = std::array::from_fn(|axis| {
             let near = self.region.span(axis).zip(&self.centres[axis]).map(|(i, x)| (i, x - centre[axis]));
             near.filter(|(_, offset)| offset.abs() <= reach).collect::<Vec<_>>()

@@ -3,13 +3,16 @@
 mod airfoil;
 mod body;
 mod bounds;
+pub mod connectivity;
 pub mod cut;
 mod grid;
 mod markers;
 mod model;
+mod regions;
 mod sets;
 mod shape;
 pub mod stencil;
+pub mod thinness;
 mod voxels;
 
 pub use airfoil::{Airfoil, Section};

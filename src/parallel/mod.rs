@@ -30,6 +30,7 @@ pub struct Parcel<'a> {
 trait Link: Send + Sync {
     fn least(&self, values: &mut [f64]);
     fn add(&self, values: &mut [i64]);
+    fn pass(&self, values: &[i64], to: Option<usize>, from: Option<usize>) -> Vec<i64>;
     /// Swaps parcels, and calls `meanwhile` once while they travel.
     fn exchange(&self, parcels: Vec<Parcel>, meanwhile: &mut dyn FnMut());
 }
@@ -81,6 +82,22 @@ impl Ranks {
     /// Replaces each value by its sum over the ranks.
     pub fn add(&self, values: &mut [i64]) {
         self.link.iter().for_each(|link| link.add(values));
+    }
+
+    /// All the ranks' records, in the order of the ranks.
+    pub fn gather<const N: usize>(&self, records: &[[i64; N]]) -> Vec<[i64; N]> {
+        let mut counts = vec![0; self.count()];
+        counts[self.rank] = records.len() as i64;
+        self.add(&mut counts);
+        let mut all = vec![[0; N]; counts.iter().sum::<i64>() as usize];
+        all[counts[..self.rank].iter().sum::<i64>() as usize..][..records.len()].copy_from_slice(records);
+        self.add(all.as_flattened_mut());
+        all
+    }
+
+    /// Sends values to one rank, and gives those that another sends here.
+    pub fn pass(&self, values: &[i64], to: Option<usize>, from: Option<usize>) -> Vec<i64> {
+        self.link.as_ref().map_or(Vec::new(), |link| link.pass(values, to, from))
     }
 
     /// Whether each flag is set on any rank.

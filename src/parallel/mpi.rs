@@ -24,6 +24,18 @@ impl Link for World {
         SimpleCommunicator::world().all_reduce_into(&values.to_vec()[..], values, SystemOperation::sum());
     }
 
+    fn pass(&self, values: &[i64], to: Option<usize>, from: Option<usize>) -> Vec<i64> {
+        /// Parcels are tagged by their side.
+        const TAG: i32 = 2;
+        let world = SimpleCommunicator::world();
+        mpi::request::scope(|scope| {
+            let sent = to.map(|peer| world.process_at_rank(peer as i32).immediate_send_with_tag(scope, values, TAG));
+            let received = from.map(|peer| world.process_at_rank(peer as i32).receive_vec_with_tag(TAG).0);
+            sent.into_iter().for_each(|request| request.wait_without_status());
+            received.unwrap_or_default()
+        })
+    }
+
     fn exchange(&self, mut parcels: Vec<Parcel>, meanwhile: &mut dyn FnMut()) {
         let world = SimpleCommunicator::world();
         mpi::request::scope(|scope| {

@@ -44,6 +44,11 @@ impl Link for Queues {
         self.combine(values, i64::cast_unsigned, |total, word| total.unwrap_or(0) + word.cast_signed());
     }
 
+    fn pass(&self, values: &[i64], to: Option<usize>, from: Option<usize>) -> Vec<i64> {
+        to.into_iter().for_each(|peer| self.send(peer, values.iter().map(|value| value.cast_unsigned())));
+        from.into_iter().flat_map(|peer| self.receive(peer)).map(u64::cast_signed).collect()
+    }
+
     fn exchange(&self, mut parcels: Vec<Parcel>, meanwhile: &mut dyn FnMut()) {
         const LENT: &str = "only MPI is lent device memory";
         for Parcel { peer, outgoing, .. } in &mut parcels {

@@ -8,8 +8,8 @@ mod polygon;
 mod shells;
 pub(super) mod tree;
 
-use facet::Facet;
 pub use facet::Triangle;
+use facet::{Facet, area_vector};
 pub use files::read_triangles;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -17,7 +17,7 @@ pub use shells::Repairs;
 use shells::Shells;
 use tree::{Nearest, Tree};
 
-use super::{Bounds, SurfacePoint, Vector};
+use super::{Bounds, SurfacePoint, Vector, direction, displaced, norm};
 
 /// A point within this share of the model's reach is on its surface, which belongs to the solid.
 const SKIN: f64 = 1e-12;
@@ -112,6 +112,24 @@ impl SurfaceModel {
     pub fn surface(&self, point: Vector) -> SurfacePoint {
         let (is_inside, nearest) = self.locate(point);
         nearest.surface(is_inside, self.skin)
+    }
+
+    /// The middles and outward normals of at most `count` facets, chosen evenly by area; in 2D, by length.
+    pub(super) fn samples(&self, count: usize) -> Vec<(Vector, Vector)> {
+        let is_flat = self.bounds.size()[2] == 0.0;
+        let size = |facet: &Facet| if is_flat { facet.corners[2][2] } else { norm(area_vector(facet.corners)) };
+        let (step, mut passed) = (self.tree.facets.iter().map(size).sum::<f64>() / count as f64, 0.0f64);
+        let is_due = |facet: &&Facet| {
+            let before = passed.floor();
+            passed += size(facet) / step;
+            passed.floor() > before
+        };
+        let sample = |facet: &Facet| {
+            let corners = &facet.corners[..if is_flat { 2 } else { 3 }];
+            let middle = corners.iter().fold([0.0; 3], |sum, &at| displaced(sum, 1.0 / corners.len() as f64, at));
+            (middle, direction(area_vector(facet.corners)))
+        };
+        self.tree.facets.iter().filter(is_due).map(sample).collect()
     }
 
     /// After repair; in 2D, the edges of the outline.

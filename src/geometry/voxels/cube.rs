@@ -1,8 +1,8 @@
 //! The wall within a cube whose corners are the centres of eight voxels.
 //!
-//! A level is −1 at solid corners and 1 at fluid ones. At the centres of the cube and of its faces it is the mean of
-//! their corners, and between these it is linear on 24 tetrahedra. The wall is where it is zero. It has all of the
-//! cube's symmetries, and neighbours agree on their common face.
+//! A level is −1 at solid corners and 1 at fluid ones. It is also set at the centres of the cube and of its faces, and
+//! between these points it is linear on 24 tetrahedra. The wall is where it is zero. It has all of the cube's
+//! symmetries, and neighbours agree on their common face.
 
 use crate::geometry::model::facet::{Facet, Triangle, area_vector};
 use crate::geometry::{Vector, between, displaced, dot};
@@ -16,10 +16,13 @@ impl Cube {
         self.0 != 0 && self.0 != u8::MAX
     }
 
-    fn trilinear(self, point: Vector) -> f64 {
-        let sign = |bits: u8, bit: u8| if bits >> bit & 1 == 1 { 1.0 } else { -1.0 };
-        let weight = |corner: u8| (0..3).map(move |axis| 0.5 + 0.5 * sign(corner, axis) * point[usize::from(axis)]);
-        (0..8).map(|corner| -sign(self.0, corner) * weight(corner).product::<f64>()).sum()
+    /// At a corner, or at the centre of an edge, a face or the cube. The values make the wall plane wherever a plane
+    /// through the middles of the edges parts the solid corners from the fluid ones.
+    fn level(self, node: Vector) -> f64 {
+        let touches = |corner: &u8| (0..3).all(|axis| node[axis] != if corner >> axis & 1 == 1 { -1.0 } else { 1.0 });
+        let excess: i32 = (0..8).filter(touches).map(|corner| if self.0 >> corner & 1 == 1 { -1 } else { 1 }).sum();
+        let size = if node == [0.0; 3] { [0.0, 0.5, 1.0, 2.0, 2.0][excess.unsigned_abs() as usize / 2] } else { 1.0 };
+        size * f64::from(excess.signum())
     }
 
     pub fn is_solid_at(self, point: Vector) -> bool {
@@ -29,11 +32,11 @@ impl Cube {
         // Step from the centre to the nearest face, edge and corner.
         let mut axes = [0, 1, 2];
         axes.sort_by(|&a, &b| point[b].abs().total_cmp(&point[a].abs()));
-        let (mut node, mut last) = ([0.0; 3], self.trilinear([0.0; 3]));
+        let (mut node, mut last) = ([0.0; 3], self.level([0.0; 3]));
         let mut level = last;
         for axis in axes {
             node[axis] = point[axis].signum();
-            let next = self.trilinear(node);
+            let next = self.level(node);
             (level, last) = (level + point[axis].abs() * (next - last), next);
         }
         level <= 0.0
@@ -41,10 +44,9 @@ impl Cube {
 
     /// The wall within one tetrahedron.
     fn section(self, corners: [Vector; 4]) -> Vec<Triangle> {
-        let (fluid, solid): (Vec<Vector>, Vec<Vector>) = corners.iter().partition(|&&at| self.trilinear(at) > 0.0);
-        let zero = |(&a, &b): (&Vector, &Vector)| {
-            displaced(b, self.trilinear(b) / (self.trilinear(b) - self.trilinear(a)), between(b, a))
-        };
+        let (fluid, solid): (Vec<Vector>, Vec<Vector>) = corners.iter().partition(|&&at| self.level(at) > 0.0);
+        let zero =
+            |(&a, &b): (&Vector, &Vector)| displaced(b, self.level(b) / (self.level(b) - self.level(a)), between(b, a));
         let zeros: Vec<Vector> = fluid.iter().flat_map(|a| solid.iter().map(move |b| (a, b))).map(zero).collect();
         let facing_fluid = |strip: &[Vector]| {
             let side = dot(area_vector([strip[0], strip[1], strip[2]]), between(strip[0], fluid[0]));

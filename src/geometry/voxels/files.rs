@@ -11,6 +11,7 @@ use tiff::tags::{PhotometricInterpretation, Tag};
 use crate::input;
 
 const MOST_VOXELS: f64 = 1e10;
+const MOST_PIXELS_IN_PAGE: usize = 1 << 28;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -166,6 +167,9 @@ fn page(decoder: &mut Decoder<BufReader<File>>) -> Result<([usize; 2], Vec<f64>)
     }
     let ColorType::Gray(bits) = decoder.colortype()? else { return Err("it has several channels".into()) };
     let size = <[u32; 2]>::from(decoder.dimensions()?).map(|count| count as usize);
+    if size[0] * size[1] > MOST_PIXELS_IN_PAGE {
+        return Err(format!("a page of {size:?} is over the limit of {MOST_PIXELS_IN_PAGE} pixels").into());
+    }
     let whole = 2f64.powi(bits.into()) - 1.0;
     let (mut values, white) = match (decoder.read_image()?, bits) {
         (DecodingResult::U8(bytes), 1) => {

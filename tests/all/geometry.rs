@@ -1,1 +1,0 @@
-//! Shapes, surface models, voxel images and connectivity.
