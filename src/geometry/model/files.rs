@@ -83,7 +83,7 @@ fn text_stl(text: &str) -> Result<Vec<Triangle>, String> {
             return Err(fault("is not STL"));
         }
     }
-    if !is_complete {
+    if !is_complete && !text.trim().is_empty() {
         return Err("it has no `endsolid` at its end, so it is truncated; export or copy it again".to_owned());
     }
     Ok(triangles)
