@@ -2,8 +2,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use fluxwall::backend::{BackendChoice, DeviceOptions};
-use fluxwall::case::Schedule;
-use fluxwall::geometry::thinness::{CELLS_ACROSS, thinnest};
+use fluxwall::case::{Schedule, Survey};
+use fluxwall::geometry::thinness::{CELLS_ACROSS, ThinCells, thinnest};
 use fluxwall::geometry::{Axis, Body, Grid, Repairs, Shape, Vector};
 use fluxwall::parallel::Ranks;
 use fluxwall::{Case, Device, Result, Simulation};
@@ -120,6 +120,20 @@ fn report_bodies(simulation: &Simulation) {
     }
 }
 
+fn report_survey(survey: &Survey) {
+    println!("{survey}");
+    let ThinCells { folded, pinched, gap } = survey.thin_cells;
+    if folded > 0 {
+        println!("thin parts: {folded} cells hold a plate, slit or sharp edge that is thinner than they are");
+    }
+    if pinched > 0 {
+        let needed = gap / CELLS_ACROSS;
+        println!(
+            "narrow gaps: {pinched} cells hold one between bodies, about {gap:.1e} wide; cells of {needed:.1e} would resolve that"
+        );
+    }
+}
+
 pub fn execute(arguments: Arguments) -> Result<Exit> {
     let case = Case::new(&arguments.changes.read(&arguments.case, BackendChoice::Cpu, &Ranks::default())?)?;
     fluxwall::output::check_fields(&case)?;
@@ -134,6 +148,7 @@ pub fn execute(arguments: Arguments) -> Result<Exit> {
     let plan = Simulation::new(case.clone(), Device::dry())?;
     println!("memory: {} of arrays on a GPU, and no more on the CPU", HumanBytes(plan.device().peak_bytes() as u64));
     report_bodies(&plan);
+    plan.survey().into_iter().for_each(report_survey);
     if plan.device().peak_bytes() <= MOST_BYTES {
         report_steps(&Simulation::new(case, device)?);
     } else {

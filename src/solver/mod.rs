@@ -35,7 +35,7 @@ use tasks::Routine;
 pub use walls::{BodyLoad, SurfaceRecord};
 
 use crate::backend::{Cell, Device, Launch, Phase};
-use crate::case::Case;
+use crate::case::{Case, Survey};
 use crate::parallel::{Block, Ranks};
 use crate::{Error, Result};
 
@@ -51,6 +51,7 @@ pub struct Simulation {
     /// The host's copy of the control array.
     control: Vec<f64>,
     occupancy: Arc<Occupancy>,
+    survey: Option<Survey>,
     loads: Vec<BodyLoad>,
     memory: Memory,
 }
@@ -75,6 +76,7 @@ impl Simulation {
         // The state alone tells a grid that is far too large, before geometry spends time and memory on it.
         device.reserve(block.region.count() * 3 * case.model.conserved_count() * size_of::<f64>())?;
         let geometry = walls::Geometry::new(&case, &block);
+        let survey = geometry.cut_cells().map(|cells| case.survey(cells, &block, &ranks)).transpose()?;
         let occupancy = if device.is_dry() { Occupancy::default() } else { Occupancy::new(&case, &block, &geometry) };
         let plan = Plan::new(&case, block, geometry, &ranks, &mut device)?;
 
@@ -95,6 +97,7 @@ impl Simulation {
             clock,
             control,
             occupancy: occupancy.into(),
+            survey,
             loads,
             memory,
         };
@@ -196,6 +199,11 @@ impl Simulation {
 
     pub fn case(&self) -> &Arc<Case> {
         &self.case
+    }
+
+    /// How the fluid connects, if the case has the flux wall.
+    pub fn survey(&self) -> Option<&Survey> {
+        self.survey.as_ref()
     }
 
     pub fn device(&self) -> &Device {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::f64::consts::PI;
 
 use fluxwall::backend::Cell;
+use fluxwall::case::Survey;
 use fluxwall::geometry::connectivity::Connectivity;
 use fluxwall::geometry::neighbour;
 use fluxwall::parallel::{Block, Ranks, on_thread_ranks};
@@ -116,4 +117,23 @@ fn random_media_agree_with_a_flood_from_cell_to_cell() {
         assert!(pockets > 0 && found.sealed_pockets == pockets, "{found} {pockets}");
         assert_near(found.connected_porosity, connected, 1e-12);
     }
+}
+
+#[test]
+fn check_reports_the_fluid_and_a_blocked_run_is_refused() {
+    let text = fluxwall("check cases/porous_image.json", &[]).ends(0);
+    assert_says(&text, &["porosity 0.636", "sealed pockets 1; percolates: x yes, y yes"]);
+    let (folder, pores) = (tempfile::tempdir().unwrap(), "--set patch_ib.1.image_solid=below");
+    let text = fluxwall(&format!("run cases/porous_image.json {pores} --out {{}}"), &[&folder.path()]).ends(2);
+    assert_says(&text, &["porous_image.json: `mean_dpdx(1)`", "sealed pockets 14"]);
+}
+
+#[test]
+fn a_gap_between_two_bodies_stays_open_and_is_reported() {
+    let slab = |y: f64| centred(json!({"geometry": "rectangle", "length_x": 2, "length_y": 0.52}), &[0.5, y]);
+    let setup = with_bodies(Setup::new(&[16, 16]).sides(1, "slip_wall", "slip_wall"), &[slab(0.25), slab(0.78)]);
+    let simulation = setup.start();
+    let Survey { connectivity, thin_cells } = simulation.survey().unwrap();
+    assert_eq!((&connectivity.percolates[..], thin_cells.pinched), (&[true, false][..], 16));
+    assert_near(thin_cells.gap, 0.01, 1e-4);
 }
