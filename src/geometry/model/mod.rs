@@ -1,5 +1,6 @@
 //! Solids that are given by triangles. A point is solid if the repaired shells wind round it, so shells may cross.
 
+mod boxes;
 pub(super) mod facet;
 mod files;
 mod mesh;

@@ -2,40 +2,15 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
+use super::boxes::{Boxes, WIDTH};
 use super::facet::{Facet, area_vector};
 use crate::geometry::{Bounds, SurfacePoint, Vector, direction, dot};
 
-const WIDTH: usize = 4;
 const MOST_FACETS_IN_LEAF: usize = 4;
 /// Fewer facets than this are not worth another thread.
 const LEAST_TO_SHARE: usize = 1 << 12;
-
-/// The boxes of a node's children, by axis and then by child, so that all four are tested at once.
-#[derive(Clone, Copy, Default)]
-struct Node {
-    low: [[f64; WIDTH]; 3],
-    high: [[f64; WIDTH]; 3],
-}
-
-impl Node {
-    /// The squared distance from a point to each box.
-    fn gaps(&self, point: Vector) -> [f64; WIDTH] {
-        let larger = |a: f64, b: f64| if a > b { a } else { b };
-        let mut gaps = [0.0; WIDTH];
-        for (axis, x) in point.into_iter().enumerate() {
-            for (child, gap) in gaps.iter_mut().enumerate() {
-                let outside = larger(larger(self.low[axis][child] - x, x - self.high[axis][child]), 0.0);
-                *gap += outside * outside;
-            }
-        }
-        gaps
-    }
-
-    fn meets_ray(&self, child: usize, [x, y, z]: Vector) -> bool {
-        let spans = |axis: usize, at: f64| (self.low[axis][child] <= at) & (at <= self.high[axis][child]);
-        spans(1, y) & spans(2, z) & (x <= self.high[0][child])
-    }
-}
 
 /// The nearest facet found so far.
 #[derive(Clone, Copy)]
@@ -72,7 +47,9 @@ impl Nearest<'_> {
 
 /// Node k has the children 4k + 1 to 4k + 4. The numbers past the last node are leaves, which share the facets evenly.
 pub struct Tree {
-    nodes: Vec<Node>,
+    /// The boxes of each node's children.
+    nodes: Vec<Boxes>,
+    leaves: usize,
     pub facets: Vec<Facet>,
     pub bounds: Bounds,
 }
@@ -110,31 +87,21 @@ impl Tree {
         }
         let mut centres: Vec<_> = facets.iter().map(|facet| Bounds::of(facet.corners).centre()).zip(0..).collect();
         arrange(&mut centres, 0..leaves, &|leaf| first_facet(leaf, leaves, facets.len()));
-        let mut tree = Self {
-            nodes: vec![Node::default(); (leaves - 1) / (WIDTH - 1)],
-            facets: centres.into_iter().map(|(_, index)| facets[index]).collect(),
-            bounds: Bounds::EMPTY,
-        };
-        tree.bounds = tree.enclose(0);
-        tree
+        let bounds = Bounds::of(facets.iter().flat_map(|facet| facet.corners));
+        let facets = centres.into_iter().map(|(_, index)| facets[index]).collect();
+        let tree = Self { nodes: Vec::new(), leaves, facets, bounds };
+        let boxes = |node: usize| Boxes::new(std::array::from_fn(|child| tree.below(WIDTH * node + 1 + child)));
+        Self { nodes: (0..leaves / (WIDTH - 1)).into_par_iter().with_max_len(64).map(boxes).collect(), ..tree }
     }
 
-    fn leaf(&self, number: usize) -> &[Facet] {
-        let (leaf, leaves) = (number - self.nodes.len(), self.nodes.len() * (WIDTH - 1) + 1);
-        &self.facets[first_facet(leaf, leaves, self.facets.len())..first_facet(leaf + 1, leaves, self.facets.len())]
-    }
-
-    /// Sets the boxes below a node, and gives its own.
-    fn enclose(&mut self, number: usize) -> Bounds {
-        if number >= self.nodes.len() {
-            return Bounds::of(self.leaf(number).iter().flat_map(|facet| facet.corners));
+    /// The facets below a node, or those of a leaf.
+    fn below(&self, number: usize) -> &[Facet] {
+        let (nodes, mut ends) = (self.leaves / (WIDTH - 1), [number, number + 1]);
+        while ends[0] < nodes {
+            ends = ends.map(|end| WIDTH * end + 1);
         }
-        let boxes: [Bounds; WIDTH] = std::array::from_fn(|child| self.enclose(WIDTH * number + 1 + child));
-        self.nodes[number] = Node {
-            low: std::array::from_fn(|axis| boxes.map(|bounds| bounds.low[axis])),
-            high: std::array::from_fn(|axis| boxes.map(|bounds| bounds.high[axis])),
-        };
-        boxes.into_iter().fold(Bounds::EMPTY, Bounds::joined)
+        let [start, end] = ends.map(|end| first_facet(end - nodes, self.leaves, self.facets.len()));
+        &self.facets[start..end]
     }
 
     /// The nearest of the facets that pass a test, if any is nearer than `within`.
@@ -151,7 +118,7 @@ impl Tree {
 
     fn approach<'a>(&'a self, number: usize, point: Vector, counts: &impl Fn(&Facet) -> bool, best: &mut Nearest<'a>) {
         let Some(node) = self.nodes.get(number) else {
-            for facet in self.leaf(number).iter().filter(|facet| counts(facet)) {
+            for facet in self.below(number).iter().filter(|facet| counts(facet)) {
                 let offset = facet.offset_from(point);
                 if dot(offset, offset) < best.squared {
                     *best = Nearest { facet: Some(facet), offset, squared: dot(offset, offset) };
@@ -179,10 +146,11 @@ impl Tree {
 
     fn cast(&self, number: usize, point: Vector, windings: &mut Vec<(usize, i32)>) {
         if let Some(node) = self.nodes.get(number) {
-            let children = (0..WIDTH).filter(|&child| node.meets_ray(child, point));
+            let meets = node.meet_ray(point);
+            let children = (0..WIDTH).filter(|&child| meets[child]);
             return children.for_each(|child| self.cast(WIDTH * number + 1 + child, point, windings));
         }
-        let crossings = self.leaf(number).iter().map(|facet| (facet.shell, facet.crossing(point)));
+        let crossings = self.below(number).iter().map(|facet| (facet.shell, facet.crossing(point)));
         for (shell, crossing) in crossings.filter(|&(_, crossing)| crossing != 0) {
             match windings.iter().position(|winding| winding.0 == shell) {
                 Some(place) if windings[place].1 == -crossing => _ = windings.swap_remove(place),

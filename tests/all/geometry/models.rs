@@ -272,6 +272,24 @@ fn check_says_what_cells_a_plate_and_a_gap_need() {
     assert!(!check(16).contains("warning"));
 }
 
+/// CAD programs cut round parts like this.
+#[test]
+fn a_slanted_cylinder_of_slivers_has_its_volume() {
+    let rim = |step: usize, height: f64| {
+        let (sine, cosine) = (std::f64::consts::TAU * (step % 20_000) as f64 / 20_000.0).sin_cos();
+        displaced(displaced(axis(height), 0.2 * cosine, [0.8, -0.6, 0.0]), 0.2 * sine, [0.36, 0.48, -0.8])
+    };
+    fn axis(height: f64) -> Vector {
+        displaced(MIDDLE, height, [0.48, 0.64, 0.6])
+    }
+    let sector = |step: usize| {
+        let [a, b, c, d] = [rim(step, -0.3), rim(step + 1, -0.3), rim(step + 1, 0.3), rim(step, 0.3)];
+        [[a, b, c], [a, c, d], [axis(-0.3), b, a], [axis(0.3), d, c]]
+    };
+    let case = case_of_file(&[24; 3], "rod.stl", binary_stl(&Vec::from_iter((0..20_000).flat_map(sector))));
+    assert_near(sizes(&case)[0], std::f64::consts::PI * 0.04 * 0.6, 1e-2);
+}
+
 /// A measurement: `cargo test --release -- --ignored --nocapture million`.
 #[test]
 #[ignore = "a timing"]
