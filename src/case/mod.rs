@@ -6,14 +6,17 @@ mod control;
 mod dictionary;
 mod domain;
 mod formula;
+mod images;
 mod initial;
 mod keys;
+mod models;
 pub mod parameters;
 mod patches;
 mod physics;
 mod profiles;
 mod scheme;
 mod source;
+mod survey;
 mod walls;
 
 use std::path::PathBuf;
@@ -31,6 +34,7 @@ pub use physics::{Chemistry, Reactions};
 pub use scheme::{Gradients, Reconstruction, Scheme};
 use serde_json::{Map, Value};
 pub use source::{CaseSource, ScriptOptions};
+pub use survey::Survey;
 pub use walls::{GhostCellOptions, Walls};
 
 use crate::Result;
