@@ -1,5 +1,6 @@
 """Open a run with VTK's XDMF reader and with h5py, and check its times, coordinates and values."""
 
+import csv
 import subprocess
 import sys
 import tempfile
@@ -34,8 +35,26 @@ def check(folder: Path) -> None:
                 np.testing.assert_array_equal(vtk_to_numpy(grid.GetCellData().GetArray(name)), save[name][...].ravel())
 
 
+def check_surface(folder: Path) -> None:
+    """The last patches that VTK reads add up to the body's last force and heat."""
+    reader = vtkXdmfReader()
+    reader.SetFileName(str(folder / "surface.xdmf"))
+    reader.UpdateInformation()
+    with (folder / "bodies.csv").open() as table:
+        rows = list(csv.DictReader(table))
+    last = [row for row in rows if row["time"] == rows[-1]["time"]]
+    reader.UpdateTimeStep(float(last[0]["time"]))
+    points = reader.GetOutputDataObject(0).GetPointData()
+    body, area, heat, shear = (vtk_to_numpy(points.GetArray(name)) for name in ["body", "area", "heat_flux", "shear"])
+    for row in last:
+        own = area * (body == int(row["body"]))
+        np.testing.assert_allclose([own @ heat, own @ shear[:, 0]], [float(row["heat"]), float(row["viscous_force_x"])])
+
+
 if __name__ == "__main__":
     for case in CASES:
         with tempfile.TemporaryDirectory() as out:
             subprocess.run([sys.argv[1], "run", case, "--out", out], check=True)
             check(Path(out))
+            if "flux" in case:
+                check_surface(Path(out))

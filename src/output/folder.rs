@@ -8,6 +8,7 @@ use crate::error::AtPath;
 use crate::{Error, Result};
 
 pub(super) const INDEX: &str = "run.xdmf";
+pub(super) const SURFACE_INDEX: &str = "surface.xdmf";
 pub(super) const TEXT: &str = "D";
 pub const SUMMARY: &str = "summary.json";
 pub const TABLES: [&str; 4] = ["budgets.csv", "bodies.csv", "probes.csv", "drive.csv"];
@@ -65,7 +66,11 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// Every file of the kinds that a run writes.
 pub(super) fn results(folder: &Path) -> Vec<PathBuf> {
-    let named = TABLES.iter().chain(&[INDEX, SUMMARY]).map(|name| folder.join(name)).filter(|path| path.exists());
+    let named = TABLES
+        .iter()
+        .chain(&[INDEX, SURFACE_INDEX, SUMMARY])
+        .map(|name| folder.join(name))
+        .filter(|path| path.exists());
     let states = Series::ALL.into_iter().flat_map(|series| series.files(folder)).map(|(_, path)| path);
     let text = entries(&folder.join(TEXT)).filter(|path| path.extension().is_some_and(|extension| extension == "dat"));
     named.chain(states).chain(text).collect()

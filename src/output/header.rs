@@ -24,6 +24,9 @@ pub struct Header {
     pub blocks: Vec<Region>,
     pub fields: Vec<String>,
     pub single_precision: bool,
+    /// For a save with the flux wall, each rank's patches of surface. Otherwise it is empty.
+    #[serde(default)]
+    pub patches: Vec<usize>,
     #[serde(flatten)]
     pub memory: Memory,
     pub histories: HistoryMarks,

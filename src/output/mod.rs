@@ -6,6 +6,7 @@ mod histories;
 mod load;
 mod restart;
 mod save;
+mod surface;
 pub mod tables;
 pub mod text;
 mod xdmf;
@@ -21,7 +22,7 @@ use histories::Histories;
 pub use load::Stored;
 
 use crate::backend::Phase;
-use crate::case::Case;
+use crate::case::{Case, Walls};
 use crate::error::AtPath;
 use crate::parallel::{Block, Ranks};
 use crate::solver::{Reading, Simulation, Snapshot, state_names, variable_names};
@@ -108,7 +109,7 @@ impl Output {
             } else {
                 folder::results(folder).iter().try_for_each(|path| std::fs::remove_file(path).writing(path))?;
             }
-            let mut index = xdmf::Index::create(folder)?;
+            let mut index = xdmf::Index::create(folder, simulation.case().walls == Walls::Flux)?;
             let saves = Series::Saves.list(folder);
             let mut readable = saves.iter().filter_map(|entry| Stored::open(folder, Series::Saves, entry).ok());
             readable.try_for_each(|save| index.add(&save.header))?;
@@ -181,7 +182,14 @@ impl Output {
             Series::Saves => case.output.fields.clone().unwrap_or_else(|| variable_names(case)),
             Series::Failure => variable_names(case),
         };
+        let mut patches =
+            vec![0; if series == Series::Saves && case.walls == Walls::Flux { self.ranks.count() } else { 0 }];
+        if let Some(own) = patches.get_mut(self.ranks.rank()) {
+            *own = snapshot.surface.len() as i64;
+            self.ranks.add(&mut patches);
+        }
         Ok(Header {
+            patches: patches.into_iter().map(|count| count as usize).collect(),
             clock: snapshot.clock,
             label: snapshot.clock.save_due(case.schedule),
             saves: self.saves,

@@ -4,17 +4,19 @@ use std::path::Path;
 
 use fluxwall_kernels::wall::surface::Adsorbed;
 use hdf5::types::VarLenUnicode;
-use hdf5::{Dataset, File, H5Type, Location};
-use ndarray::ArrayView3;
+use hdf5::{Dataset, File, Group, H5Type, Location};
+use ndarray::{Array2, ArrayView3};
 
 use super::folder;
 use super::header::{FORMAT_VERSION, Header};
+use super::surface::{self, Values};
 use crate::Result;
 use crate::error::AtPath;
-use crate::solver::Snapshot;
+use crate::solver::{Snapshot, SurfaceRecord};
 
 pub(super) const FACES: [&str; 3] = ["faces_x", "faces_y", "faces_z"];
 pub(super) const SOLID: &str = "solid";
+pub(super) const FLUID_FRACTION: &str = "fluid_fraction";
 pub(super) const WALL_PATCHES: &str = "wall_patches";
 const CHUNK_VALUES: usize = 1 << 17;
 
@@ -35,8 +37,14 @@ fn write_file(path: &Path, snapshot: &Snapshot, header: &Header) -> hdf5::Result
         SOLID,
         snapshot.as_array(&Vec::from_iter(snapshot.occupancy.solid.iter().map(|&s| u8::from(s)))),
     )?;
+    let write = if header.single_precision { field::<f64, f32> } else { field::<f64, f64> };
+    if !header.patches.is_empty() {
+        set_units(&write(&file, FLUID_FRACTION, snapshot.as_array(&snapshot.occupancy.fractions()))?, "1")?;
+    }
+    if !header.patches.is_empty() && !snapshot.surface.is_empty() && header.clock.step > 0 {
+        write_surface(&file.create_group(surface::GROUP)?, &snapshot.surface)?;
+    }
     for variable in snapshot.variables().filter(|variable| header.fields.contains(&variable.name)) {
-        let write = if header.single_precision { field::<f64, f32> } else { field::<f64, f64> };
         set_units(&write(&file, &variable.name, snapshot.as_array(&variable.values))?, variable.units)?;
     }
     if !snapshot.coverages.patches.is_empty() {
@@ -47,6 +55,21 @@ fn write_file(path: &Path, snapshot: &Snapshot, header: &Header) -> hdf5::Result
     }
     file.flush()?;
     file.close()
+}
+
+fn write_surface(group: &Group, patches: &[SurfaceRecord]) -> hdf5::Result<()> {
+    for (name, units, values) in &surface::QUANTITIES {
+        let dataset = match values {
+            Values::Scalar(of) => list(group, name, &patches.iter().map(of).collect::<Vec<f64>>())?,
+            Values::Vector(of) => {
+                let (rows, chunk) =
+                    (Array2::from(patches.iter().map(of).collect::<Vec<_>>()), patches.len().min(CHUNK_VALUES));
+                group.new_dataset_builder().chunk((chunk, 3)).fletcher32().with_data(&rows).create(*name)?
+            }
+        };
+        set_units(&dataset, units)?;
+    }
+    Ok(())
 }
 
 fn write_coordinates(file: &File, snapshot: &Snapshot) -> hdf5::Result<()> {
@@ -71,7 +94,7 @@ fn set_units(dataset: &Dataset, units: &str) -> hdf5::Result<()> {
     attribute(dataset, "units", units.parse::<VarLenUnicode>().expect("units hold no NUL"))
 }
 
-fn list<T: H5Type>(file: &File, name: &str, values: &[T]) -> hdf5::Result<Dataset> {
+fn list<T: H5Type>(file: &Group, name: &str, values: &[T]) -> hdf5::Result<Dataset> {
     file.new_dataset_builder().chunk(values.len().min(CHUNK_VALUES)).fletcher32().with_data(values).create(name)
 }
 

@@ -3,6 +3,8 @@
 use std::f64::consts::PI;
 
 use fluxwall::solver::Snapshot;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -109,12 +111,13 @@ fn a_body_feels_the_same_wherever_it_lies_in_a_periodic_box() {
 
 #[test]
 fn still_water_stays_still_round_a_body() {
-    for low_mach in [0, 1, 2] {
+    let bodies = [circle([0.5, 0.47], 0.2), slab([0.5, 0.47], [3.0, 0.2], 0.0)];
+    for (low_mach, body) in [0, 1, 2].into_iter().flat_map(|low_mach| bodies.clone().map(|body| (low_mach, body))) {
         let water = json!({
             "fluid_pp.1.gamma": 0.294, "fluid_pp.1.pi_inf": 7.8e8, "patch_icpp.1.alpha_rho.1": 1000, "patch_icpp.1.pres": 1e5,
             "low_Mach": low_mach, "weno_eps": 1e-16,
         });
-        let end = Setup::new(&[24, 24]).with(circle([0.5, 0.47], 0.2)).with(water).viscous(1e-3).steps(200, 2e-3).run();
+        let end = Setup::new(&[24, 24]).with(body).with(water).viscous(1e-3).steps(200, 2e-3).run();
         assert!(largest(&field(&end, "velocity_x")) < 1e-9);
     }
 }
@@ -130,4 +133,129 @@ fn absurd_values_inside_a_body_do_not_set_the_step() {
         Setup::new(&[24, 24]).with(circle([0.5, 0.5], 0.25)).with(json!({"patch_icpp.1.vel.1": 0.2})).until(0.1, 0.5);
     let [plain, absurd] = [plain.clone(), plain.with(inside)].map(|setup| setup.run());
     assert_eq!((plain.clock, budget(&plain)), (absurd.clock, budget(&absurd)));
+}
+
+fn ball(body: usize, dims: usize, centre: [f64; 3], radius: f64, slips: bool) -> Value {
+    let key = |name: &str| format!("patch_ib.{body}.{name}");
+    json!({
+        "ib": true, "num_ibs": body, key("geometry"): (["circle", "sphere"][dims - 2]), key("radius"): radius, key("slip"): slips,
+        key("x_centroid"): centre[0], key("y_centroid"): centre[1], key("z_centroid"): (dims == 3).then_some(centre[2]),
+    })
+}
+
+fn slab(centre: [f64; 2], size: [f64; 2], angle: f64) -> Value {
+    json!({
+        "ib": true, "num_ibs": 1, "patch_ib.1.geometry": "rectangle", "patch_ib.1.angles.3": angle,
+        "patch_ib.1.x_centroid": centre[0], "patch_ib.1.y_centroid": centre[1],
+        "patch_ib.1.length_x": size[0], "patch_ib.1.length_y": size[1],
+    })
+}
+
+/// The drift of the total mass and energy, if the run ends at all.
+fn drift(setup: Setup) -> f64 {
+    let mut simulation = setup.start();
+    let (before, after) = (budget(&simulation.snapshot().unwrap()), budget(&finish(&mut simulation)));
+    largest(&[0, before.len() - 1].map(|quantity| after[quantity] / before[quantity] - 1.0))
+}
+
+#[test]
+fn slip_cylinders_a_cell_apart_or_touching_keep_their_mass_at_half_the_speed_of_sound() {
+    for gap in [1.0, 0.2, 0.0, -1.0] {
+        let pair =
+            [1, 2].map(|body| ball(body, 2, [0.5, 0.51 + (body as f64 - 1.5) * (0.3 + gap / 48.0), 0.0], 0.15, true));
+        let stream = Setup::new(&[48, 48]).with(json!({"patch_icpp.1.vel.1": 0.59})).until(2.0, 0.7);
+        assert!(drift(pair.into_iter().fold(stream, Setup::with)) < 1e-13);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 12, max_shrink_iters: 0, ..Default::default() })]
+
+    /// The balls overlap, pinch the flow, seal pockets, cross the sides and may be smaller than a cell.
+    #[test]
+    fn any_heap_of_balls_takes_the_full_step_and_conserves(
+        dims in 2..4usize,
+        balls in prop::collection::vec(([0.0..1.0, 0.0..1.0, 0.0..1.0], 0.02..0.25, any::<bool>()), 4..12),
+        side in prop::sample::select(vec!["periodic", "slip_wall", "no_slip_wall"]),
+    ) {
+        let (cells, cfl) = [(40, 0.9), (16, 0.6)][dims - 2];
+        let stream = Setup::new(&vec![cells; dims]).with(json!({"patch_icpp.1.vel.1": 0.3, "patch_icpp.1.vel.2": -0.2}));
+        let bodies = (1..).zip(balls).map(|(body, (centre, radius, slips))| ball(body, dims, centre, radius, slips));
+        prop_assert!(drift(bodies.fold(stream.sides(1, side, side).viscous(1e-3).until(0.7, cfl), Setup::with)) < 1e-13);
+    }
+}
+
+#[test]
+fn a_thin_plate_feels_what_a_control_volume_loses() {
+    for thickness in [2.0, 3.0, 4.0] {
+        let stream = json!({"patch_icpp.1.vel.1": 0.237});
+        let plate = Setup::new(&[64, 64]).with(slab([0.5, 0.5], [0.3, thickness / 64.0], PI / 4.0)).with(stream);
+        let mut simulation = plate.viscous(0.237 * 0.3 / 300.0).steps(300, 2.0).start();
+        let (before, mut impulse) = (budget(&simulation.snapshot().unwrap()), [0.0; 2]);
+        while !simulation.is_finished() {
+            simulation.step().unwrap();
+            (0..2).for_each(|axis| impulse[axis] += simulation.loads()[0].force()[axis] * 2.0 / 300.0);
+        }
+        let after = budget(&simulation.snapshot().unwrap());
+        (0..2).for_each(|axis| assert_near(before[1 + axis] - after[1 + axis], impulse[axis], 1e-10));
+        assert!(impulse[0] > 0.0 && impulse[1] < -0.5 * impulse[0], "the force is across the plate: {impulse:?}");
+    }
+}
+
+#[test]
+fn a_plate_two_cells_thick_holds_a_pressure_at_any_angle() {
+    for angle in [0.0, 0.2, PI / 4.0] {
+        let (sine, cosine) = f64::sin_cos(angle);
+        let pressure = format!("1.5 + 0.5*tanh(1e4*((y - 0.503)*{cosine} - (x - 0.5)*{sine}))");
+        let closed = Setup::new(&[24, 24]).sides(0, "slip_wall", "slip_wall").sides(1, "slip_wall", "slip_wall");
+        let end = closed
+            .with(slab([0.5, 0.503], [3.0, 2.0 / 24.0], angle))
+            .with(json!({"patch_icpp.1.pres": pressure}))
+            .until(1.0, 0.7)
+            .run();
+        assert!(largest(&field(&end, "velocity_y")) < 1e-13);
+    }
+}
+
+#[test]
+fn an_interface_passes_along_a_wall_and_leaves_the_pressure_alone() {
+    let water = "(0.5 + 0.499999*tanh(40*sin(2*pi*x)))";
+    for solver in ["hllc", "hll"] {
+        let two_fluids = json!({
+            "num_fluids": 2, "fluid_pp.2.gamma": 0.294, "fluid_pp.2.pi_inf": 78, "riemann_solver": solver, "patch_ib.1.slip": true,
+            "patch_icpp.1.alpha.1": format!("1 - {water}"), "patch_icpp.1.alpha_rho.1": format!("1 - {water}"),
+            "patch_icpp.1.alpha.2": water, "patch_icpp.1.alpha_rho.2": format!("800*{water}"),
+            "patch_icpp.1.vel.1": 0.4, "patch_icpp.1.vel.2": 0.1,
+        });
+        // The wall climbs one box in four, and so meets its own periodic image.
+        let wall = slab([0.5, 0.13], [9.0, 0.1], 0.25f64.atan());
+        let end =
+            Setup::new(&[48, 12]).with(json!({"y_domain.end": 0.25})).with(wall).with(two_fluids).until(0.3, 0.5).run();
+        assert!(
+            largest(&errors(&end, "pressure", |_| 1.0)) < 1e-9 && largest(&errors(&end, "velocity_y", |_| 0.1)) < 1e-9
+        );
+    }
+}
+
+#[test]
+fn a_sphere_feels_the_same_force_and_torque_on_the_corner_of_a_periodic_box() {
+    let load = |centre: f64| {
+        let spinning = json!({"patch_icpp.1.vel.1": 0.3, "patch_ib.1.angular_vel.3": 0.5});
+        let setup = Setup::new(&[16; 3]).with(ball(1, 3, [centre; 3], 0.25, false)).with(spinning);
+        let mut simulation = setup.viscous(0.01).steps(10, 0.15).start();
+        finish(&mut simulation);
+        simulation.loads()[0].clone()
+    };
+    let (middle, corner) = (load(0.5), load(0.0));
+    (0..2).for_each(|axis| assert_near(corner.force()[axis], middle.force()[axis], 1e-9));
+    assert_near(corner.torque[2], middle.torque[2], 1e-9);
+    assert!(middle.torque[2] < 0.0 && middle.force()[2].abs() < 1e-14);
+}
+
+#[test]
+fn a_wall_blows_the_mass_that_it_is_asked_to() {
+    let blowing = Setup::new(&[32, 32]).with(circle([0.5, 0.5], 0.2)).with(json!({"patch_ib.1.v_blow": 1e-3}));
+    let mut simulation = blowing.until(0.5, 0.7).start();
+    let (before, after) = (budget(&simulation.snapshot().unwrap()), budget(&finish(&mut simulation)));
+    assert_near(after[0] - before[0], 2.0 * PI * 0.2 * 1e-3 * 0.5, 3e-3);
 }

@@ -99,13 +99,15 @@ impl<R: Real> Limits<R> {
             absorbed_momentum: vec![0.0.into(); physics.model.dims],
             absorbed_heat: 0.0.into(),
         };
-        let explicit = |rates: Conserved<R>, (slot, offer): &(Slot<R>, Offer<R>)| {
-            rates.zip(&limits.apply(physics, offer), |rate, given| rate + wall_face_term(*slot, given))
+        let total = |limits: &Self| {
+            patches.0.iter().fold(cell.rates.clone(), |rates, (slot, offer)| {
+                rates.zip(&limits.apply(physics, offer), |rate, given| rate + wall_face_term(*slot, given))
+            })
         };
-        let rates = patches.0.iter().fold(cell.rates.clone(), explicit);
         let absorbed =
             |diffusivity: R, stiffness: R| (one - allowed(one, diffusivity * stiffness * time)) / stiffness.max(TINY);
         if physics.viscous {
+            let rates = total(&limits);
             let accelerating =
                 zip_with(&rates.momentum, &cell.point.primitive.velocity, |rate, u| rate - u * sum(&rates.masses));
             limits.absorbed_momentum =
@@ -113,7 +115,7 @@ impl<R: Real> Limits<R> {
         }
         if physics.conducts {
             let share = absorbed(patches.largest(|offer| offer.thermal_diffusivity), cell.stiffness[1]);
-            limits.absorbed_heat = physics.model.heating(&cell.point, &rates) * share;
+            limits.absorbed_heat = physics.model.heating(&cell.point, &total(&limits)) * share;
         }
         limits
     }

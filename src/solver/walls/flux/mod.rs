@@ -48,7 +48,7 @@ impl FluxWall {
         let wall = Self {
             slopes: SlopeList::new(case, block, fields, band, device)?,
             faces: FaceList::new(case, block, fields, band, &faces, device)?,
-            surface: SurfaceList::new(case, band, &sites, device)?,
+            surface: SurfaceList::new(case, &shares, &sites, device)?,
             rates: RateList::new(case, &shares, &faces, &sites, ranks, device)?,
             pools: PoolList::new(case, block, fields, &shares, device)?,
         };

@@ -58,7 +58,7 @@ struct Row {
 fn rows(band: &Band, shares: &Shares, faces: &[BandFace], sites: &[Site]) -> Vec<Row> {
     let mut rows: Vec<Row> = (0..band.within(RATES).len()).map(|node| Row { node, ..Default::default() }).collect();
     for (index, &BandFace { nodes: [lower, upper], axis }) in faces.iter().enumerate() {
-        let throttle = shares.throttle(lower, 2 * axis + 1).min(shares.throttle(upper, 2 * axis));
+        let throttle = shares.face_throttle(lower, 2 * axis + 1).min(shares.face_throttle(upper, 2 * axis));
         for (node, side) in
             [(lower, 2 * axis + 1), (upper, 2 * axis)].into_iter().filter(|(node, _)| band.nodes[*node].depth <= RATES)
         {

@@ -159,11 +159,19 @@ impl<'a> Shares<'a> {
         self.unpooled[index] / self.volumes[index] + self.pools[index].iter().map(through).sum::<f64>()
     }
 
-    /// The factor on the flux through a face that keeps a cell stable.
-    pub fn throttle(&self, index: usize, side: usize) -> f64 {
-        let (node, grid) = (&self.band.nodes[index], self.band.grid);
-        let on_side = if grid.holds(across(node.cell, side)) { 0.0 } else { self.swept(node, side) };
-        let load = self.mobilities[index] * on_side.max(self.called_for(node)) / MOST_LOAD;
-        if grid.holds(node.cell) { 1.0 / load.max(1.0) } else { 1.0 }
+    fn throttle_for(&self, index: usize, swept: f64) -> f64 {
+        let is_in_domain = self.band.grid.holds(self.band.nodes[index].cell);
+        if is_in_domain { MOST_LOAD / (self.mobilities[index] * swept).max(MOST_LOAD) } else { 1.0 }
+    }
+
+    /// The factor on the fluxes through its faces that keeps a cell stable.
+    pub fn cell_throttle(&self, index: usize) -> f64 {
+        self.throttle_for(index, self.called_for(&self.band.nodes[index]))
+    }
+
+    pub fn face_throttle(&self, index: usize, side: usize) -> f64 {
+        let node = &self.band.nodes[index];
+        let on_side = if self.band.grid.holds(across(node.cell, side)) { 0.0 } else { self.swept(node, side) };
+        self.throttle_for(index, on_side).min(self.cell_throttle(index))
     }
 }

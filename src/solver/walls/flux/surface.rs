@@ -10,7 +10,7 @@ use fluxwall_kernels::wall::flux_wall::{Offer, Patch, couplings};
 use rayon::prelude::*;
 
 use super::band::{Band, RATES};
-use super::shares::length_along;
+use super::shares::{Shares, length_along};
 use super::slopes::SlopeList;
 use crate::backend::{Buffer, Device, Launch, Layout};
 use crate::case::Case;
@@ -98,7 +98,7 @@ pub(super) struct SurfaceList {
     position: Column,
     wall: WallColumns,
     to_wall: Vec<Column>,
-    standoff: Column,
+    to_sample: Vec<Column>,
     distance: Column,
     facing: Vec<Column>,
     motions: [Vec<Column>; 2],
@@ -111,8 +111,8 @@ pub(super) struct SurfaceList {
 }
 
 impl SurfaceList {
-    pub fn new(case: &Case, band: &Band, sites: &[Site], device: &mut Device) -> Result<Self> {
-        let (mut columns, dims) = (Columns::new(sites), case.grid.dims);
+    pub fn new(case: &Case, shares: &Shares, sites: &[Site], device: &mut Device) -> Result<Self> {
+        let (mut columns, band, dims) = (Columns::new(sites), shares.band, case.grid.dims);
         let position = |site: &Site| case.grid.region().position(band.cells.source(band.nodes[site.node].cell));
         let spins = case.bodies.iter().any(|body| body.wall.spin != [0.0; 3]);
         let reactions = case.chemistry.surface.as_ref().map_or(0, |surface| surface.reactions.len());
@@ -121,8 +121,9 @@ impl SurfaceList {
             node: columns.add(|site| site.node as f64),
             position: columns.add(|site| position(site) as f64),
             wall: wall_columns(&mut columns, case, |site| site.patch.body, |site| site.normal),
-            to_wall: columns.add_vectors(dims, |site| site.to_wall),
-            standoff: columns.add(|site| site.standoff),
+            // Where faces are throttled, so is the pressure's gradient.
+            to_wall: columns.add_vectors(dims, |site| site.to_wall.map(|part| part * shares.cell_throttle(site.node))),
+            to_sample: columns.add_vectors(dims, |site| displaced(site.to_wall, site.standoff, site.normal)),
             distance: columns.add(|site| site.distance),
             facing: columns.add_vectors(dims, |site| site.patch.facing),
             motions: [0.0, 1.0].map(|share| match spins {
@@ -142,10 +143,9 @@ impl SurfaceList {
     }
 
     fn patch(&self, wall: Wall<Value>, record: Field) -> Patch<Value> {
-        let (to_wall, standoff) = (load_each(&self.to_wall, record), self.standoff.load(record));
         Patch {
-            to_sample: zip_with(&to_wall, &wall.normal, |wall, normal| wall + standoff * normal),
-            to_wall,
+            to_wall: load_each(&self.to_wall, record),
+            to_sample: load_each(&self.to_sample, record),
             wall,
             distance: self.distance.load(record),
             facing: load_each(&self.facing, record),
