@@ -25,7 +25,7 @@ const OUTER_LAYER: u8 = 2;
 /// The cells that a characteristic side reads.
 const CHARACTERISTIC_REACH: i64 = 5;
 /// A direction along which the neighbours spread less than this gives a gradient no weight; a whole cell has 1.6.
-const LEAST_SPREAD: f64 = 0.05;
+const LEAST_SPREAD: f64 = 0.1;
 
 pub(super) struct Node {
     pub cell: Cell,

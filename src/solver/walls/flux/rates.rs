@@ -34,7 +34,6 @@ pub(super) struct RateList {
     buffer: Buffer,
     sides: Vec<Link>,
     slots: Vec<Link>,
-    /// The cell's mobility times its volume.
     response: Column,
     /// Per axis, `Σ ±1/width` over the band's faces of a cell whose other faces are swept.
     imbalance: Vec<Column>,
@@ -105,7 +104,7 @@ impl RateList {
         Ok(Self {
             sides: band.sides().map(|side| link(&|row| face(row, side))).collect(),
             slots: (0..-slots[0] as usize).map(|slot| link(&|row| patch(row, slot))).collect(),
-            response: columns.add(|row| shares.mobilities[row.node] * shares.volumes[row.node]),
+            response: columns.add(|row| shares.wall_response(row.node)),
             imbalance: columns.add_each(grid.dims, imbalance),
             curvature: if grid.axisymmetric { columns.add(|row| 1.0 / radius(row)) } else { Column::Constant(0.0) },
             hoop_share: if grid.axisymmetric { columns.add(hoop_share) } else { Column::Constant(0.0) },

@@ -11,7 +11,9 @@ const MOST_LENT: f64 = 0.75;
 /// A neighbour whose claim is less than this share of all claims is left out, which keeps pools small.
 const LEAST_CLAIM: f64 = 0.04;
 /// A cell whose neighbours' claims add up to less than this asks for less, and for nothing if it has none.
-const FAINT_CLAIMS: f64 = 0.01;
+const FAINT_CLAIMS: f64 = 1e-4;
+/// Even the smallest cell answers to its own faces at this share of a whole one's pace.
+const LEAST_PACE: f64 = 0.3;
 /// How many times faster than a whole cell's a cell's open faces may change it: all together, or one that lies on a
 /// side of the domain. Only a pocket that is smaller than a cell, and has no large neighbour, reaches this.
 const MOST_LOAD: f64 = 1.2;
@@ -38,7 +40,7 @@ pub(super) struct Shares<'a> {
     pub unpooled: Vec<f64>,
     pub pool_volumes: Vec<f64>,
     /// How much a unit gain of this cell changes it after redistribution, in 1/m³.
-    pub mobilities: Vec<f64>,
+    mobilities: Vec<f64>,
 }
 
 impl<'a> Shares<'a> {
@@ -77,8 +79,8 @@ impl<'a> Shares<'a> {
         (self.volumes[index] / (self.called_for(node) + walls / self.band.sides().len() as f64)).min(1.0)
     }
 
-    /// Walks from a cell through open faces, at most one step along each axis, and notes each fuller cell's claim to
-    /// lend. A cell that is small itself has little claim, and passes the walk on.
+    /// Walks from a cell through open faces, at most one step along each axis, and notes each cell's claim to lend.
+    /// A cell that is small itself has little claim, and passes the walk on.
     fn walk(&self, asker: usize, from: usize, strength: f64, used_axes: usize, claims: &mut Entries) {
         let node = &self.band.nodes[from];
         let open: f64 = node.apertures.iter().sum();
@@ -88,7 +90,7 @@ impl<'a> Shares<'a> {
             .filter(|side| used_axes >> (side / 2) & 1 == 0 && self.band.grid.holds(across(node.cell, *side)));
         for (side, to) in sides.filter_map(|side| Some((side, self.band.beyond(node, side)?))) {
             let (strength, fullness) = (strength * node.apertures[side] / open, self.fullness[to]);
-            let rise = (fullness - self.fullness[asker]) / (1.0 - self.fullness[asker]);
+            let rise = fullness - 0.5 * self.fullness[asker];
             let claim =
                 strength * rise.max(0.0) * fullness * fullness * self.band.cells.fraction(self.band.nodes[to].cell);
             match claims.iter_mut().find(|(known, _)| *known == to) {
@@ -144,10 +146,9 @@ impl<'a> Shares<'a> {
         }
     }
 
-    /// The weight of their own rates for a pool's members. It falls with the size of the pool's cell, so that even
-    /// the smallest answers to its own faces at half the pace of a whole one.
+    /// The weight of their own rates for a pool's members. It falls with the size of the pool's cell.
     pub fn privacy(&self, pool: usize) -> f64 {
-        self.fullness[pool] * (1.0 + self.fullness[pool]) / 2.0
+        self.fullness[pool] * (LEAST_PACE + (1.0 - LEAST_PACE) * self.fullness[pool].powi(2))
     }
 
     fn mobility(&self, index: usize) -> f64 {
@@ -157,6 +158,23 @@ impl<'a> Shares<'a> {
                     + (1.0 - self.privacy(pool)) * share / self.pool_volumes[pool])
         };
         self.unpooled[index] / self.volumes[index] + self.pools[index].iter().map(through).sum::<f64>()
+    }
+
+    fn wall_area(&self, index: usize) -> f64 {
+        self.band
+            .cells
+            .cut(self.band.nodes[index].cell)
+            .map_or(0.0, |cut| cut.patches.iter().map(|patch| patch.area).sum())
+    }
+
+    /// How much a cell changes after redistribution, if all walls exchange alike, over what its own would do alone.
+    pub fn wall_response(&self, index: usize) -> f64 {
+        let own = self.wall_area(index) / self.volumes[index];
+        let through = |&(pool, share): &(usize, f64)| {
+            let walls: f64 = self.members[pool].iter().map(|&(member, share)| share * self.wall_area(member)).sum();
+            share * (self.privacy(pool) + (1.0 - self.privacy(pool)) * walls / self.pool_volumes[pool] / own)
+        };
+        if own > 0.0 { self.unpooled[index] + self.pools[index].iter().map(through).sum::<f64>() } else { 0.0 }
     }
 
     fn throttle_for(&self, index: usize, swept: f64) -> f64 {
