@@ -89,16 +89,24 @@ impl SurfaceModel {
     /// Whether a point is inside, and the wall nearest to it. Where shells cross, that is the wall of the one that the
     /// point is deepest in, so the parts of shells that are buried in others do not count.
     fn locate(&self, point: Vector) -> (bool, Nearest<'_>) {
-        let round = self.tree.shells_round(point);
+        let (round, nearest) = (self.tree.shells_round(point), self.tree.nearest(point, f64::INFINITY, |_| true));
         let is_inside = self.is_solid(&round);
         if !is_inside || round.iter().any(|(shell, turns)| *turns < 0 || self.cavities.contains(shell)) {
-            return (is_inside, self.tree.nearest(point, f64::INFINITY, |_| true));
+            return (is_inside, nearest);
         }
-        let wall_of = |&(shell, _): &(usize, i32)| {
-            let bounds_it = |facet: &Facet| facet.shell == shell || self.cavities.contains(&facet.shell);
-            self.tree.nearest(point, f64::INFINITY, bounds_it)
-        };
-        (true, round.iter().map(wall_of).max_by(|a, b| a.squared.total_cmp(&b.squared)).expect("a shell holds it"))
+        let walls = round.iter().map(|&(shell, _)| self.wall_of(shell, point, nearest));
+        (true, walls.max_by(|a, b| a.squared.total_cmp(&b.squared)).expect("a shell holds it"))
+    }
+
+    /// The nearest facet of one shell or of a cavity, given the nearest of all. The search widens step by step, since
+    /// one with no bound would visit the other shells' facets too.
+    fn wall_of<'a>(&'a self, shell: usize, point: Vector, mut nearest: Nearest<'a>) -> Nearest<'a> {
+        let counts = |facet: &Facet| facet.shell == shell || self.cavities.contains(&facet.shell);
+        while !nearest.facet.is_some_and(counts) {
+            let within = (2.0 * nearest.squared.sqrt()).max(1e-3 * norm(self.bounds.size()));
+            nearest = self.tree.nearest(point, within, counts);
+        }
+        nearest
     }
 
     pub fn contains(&self, point: Vector) -> bool {
