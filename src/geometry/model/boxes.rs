@@ -29,6 +29,15 @@ fn principal_axes(facets: &[Facet]) -> [Vector; 3] {
     spread.try_symmetric_eigen(1e-3, 100).map_or(Matrix3::identity(), |parts| parts.eigenvectors).into()
 }
 
+/// The smaller of two boxes by area: along the principal axes, or along x, y and z, which suits scattered parts.
+fn fit(facets: &[Facet]) -> ([Vector; 3], Bounds) {
+    let corners = || facets.iter().flat_map(|facet| facet.corners);
+    let axes = principal_axes(facets);
+    let (turned, plain) = (Bounds::of(corners().map(|at| axes.map(|axis| dot(axis, at)))), Bounds::of(corners()));
+    let area = |[x, y, z]: Vector| x * y + y * z + z * x;
+    if area(turned.size()) < area(plain.size()) { (axes, turned) } else { (Matrix3::identity().into(), plain) }
+}
+
 /// Unlike `f64::max`, this is one vector instruction.
 fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
@@ -38,9 +47,7 @@ impl Boxes {
     pub fn new(groups: [&[Facet]; WIDTH]) -> Self {
         let mut boxes = Self::default();
         for (lane, facets) in groups.into_iter().enumerate() {
-            let axes = principal_axes(facets);
-            let span =
-                Bounds::of(facets.iter().flat_map(|facet| facet.corners).map(|at| axes.map(|axis| dot(axis, at))));
+            let (axes, span) = fit(facets);
             let slack = if facets.is_empty() { 0.0 } else { SLACK * span.reach() };
             for (a, axis) in axes.into_iter().enumerate() {
                 (0..3).for_each(|component| boxes.axes[a][component][lane] = axis[component]);
