@@ -1,6 +1,6 @@
 //! A traced kernel bound to arrays and a box of points.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -168,6 +168,16 @@ impl Launch {
             Access { slot, component, offset }
         };
         furthest.into_iter().map(access).collect()
+    }
+
+    /// For each column of a list that a point touches, the place some records further on.
+    pub(super) fn along_lists(&self, lead: i32) -> Vec<Access> {
+        let is_list = |access: &Access| {
+            self.region.count() == self.region.extent[0] && self.bindings[access.slot].strides() == [1, 0, 0]
+        };
+        let touched = self.kernel.ops.iter().filter_map(|op| op.reads().or(op.writes())).filter(is_list);
+        let columns: BTreeSet<(usize, usize)> = touched.map(|access| (access.slot, access.component)).collect();
+        columns.into_iter().rev().map(|(slot, component)| Access { slot, component, offset: [lead, 0, 0] }).collect()
     }
 
     /// Cuts the box into a core that reads none of a buffer's halo on some axes, and the boxes around it.

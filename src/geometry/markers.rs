@@ -22,13 +22,12 @@ pub struct Markers {
 }
 
 impl Markers {
-    /// Marks a region of global cells. Outside the domain a cell is what its source cell is, or, with
-    /// `geometric_halo`, what its own centre says. Of overlapping bodies the last wins.
-    pub fn new(grid: &Grid, bodies: &[Body], region: Region, geometric_halo: bool) -> Self {
+    /// Marks a region of global cells, each by its own centre, outside the domain too. Of overlapping bodies the last wins.
+    pub fn new(grid: &Grid, bodies: &[Body], region: Region) -> Self {
         let centres = std::array::from_fn(|a| {
             let axis = &grid.axes[a];
             // Some bodies have no copies to stand in for them beyond a periodic side.
-            let repeats = !geometric_halo || (axis.is_periodic() && bodies.iter().any(|body| !body.has_copies(a)));
+            let repeats = axis.is_periodic() && bodies.iter().any(|body| !body.has_copies(a));
             region.span(a).map(|i| axis.centre(if repeats { axis.source(i) as i64 } else { i })).collect()
         });
         let marks = vec![0; if bodies.is_empty() { 0 } else { region.count() }];

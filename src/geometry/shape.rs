@@ -170,11 +170,4 @@ impl Shape {
             Self::Voxels(ref voxels) => voxels.reach(),
         }
     }
-
-    /// The coordinate ℓ(s) of a signed distance s in which steady diffusion is linear, with ℓ′(0) = 1.
-    pub fn diffusion_length(&self, distance: f64) -> f64 {
-        let Self::Ball { radius, dims } = *self else { return distance };
-        let distance = distance.max(-0.5 * radius);
-        if dims == 2 { radius * (distance / radius).ln_1p() } else { radius * distance / (radius + distance) }
-    }
 }

@@ -24,15 +24,6 @@ fn block(grid: &Grid, start: Cell, cells: usize) -> impl Iterator<Item = Cell> {
     Region { start, extent: grid.layers(cells).map(|cells| cells.max(1)) }.cells()
 }
 
-/// Multilinear weights on the 2, 4 or 8 cells round a point.
-pub fn multilinear(grid: &Grid, near: Cell, point: Vector) -> Stencil {
-    let start =
-        std::array::from_fn(|a| if a < grid.dims { lower_cell(&grid.axes[a], near[a], point[a], true) } else { 0 });
-    let weight =
-        |cell: Cell, a: usize| 1.0 - (point[a] - grid.axes[a].centre(cell[a])).abs() / grid.axes[a].spacing(start[a]);
-    block(grid, start, 2).map(|cell| (cell, (0..grid.dims).map(|a| weight(cell, a).max(0.0)).product())).collect()
-}
-
 /// Triangular-shaped-cloud weights on the 9 or 27 cells round the centre nearest a point.
 pub fn cloud(grid: &Grid, near: Cell, point: Vector) -> Stencil {
     let mut offsets = [0.0; 3];

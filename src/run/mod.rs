@@ -76,6 +76,9 @@ pub fn run(case: impl Into<Arc<Case>>, options: &RunOptions) -> Result<Summary> 
         eprintln!("{}\nbackend: {} ({}){ranks}", case.describe(), device.name(), device.description());
     }
     let mut simulation = Simulation::on_ranks(case, device, ranks.clone())?;
+    if let Some(survey) = simulation.survey().filter(|_| options.speaks()) {
+        eprintln!("{survey}");
+    }
     let warn = |message: String| _ = ranks.is_first().then(|| eprintln!("warning: {message}"));
     let output = Output::open(claim, options.text, &mut simulation, &warn)?;
     if let Some(path) = output.resumed.as_ref().filter(|_| options.speaks()) {

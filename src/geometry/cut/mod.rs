@@ -26,7 +26,7 @@ struct Image<'a> {
 impl<'a> Image<'a> {
     fn all(grid: &Grid, bodies: &'a [Body]) -> Vec<Self> {
         let copies = |(index, body): (usize, &'a Body)| {
-            let repeats = grid.axes.each_ref().map(|axis| usize::from(axis.is_periodic() && !body.is_inside_out()));
+            let repeats = [0, 1, 2].map(|axis| usize::from(grid.axes[axis].is_periodic() && body.has_copies(axis)));
             let centre =
                 move |shift: Cell| std::array::from_fn(|a| body.centre[a] + shift[a] as f64 * grid.axes[a].length());
             Region::whole([1; 3]).grown(repeats).cells().map(move |shift| Self { index, body, centre: centre(shift) })

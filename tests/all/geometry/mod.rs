@@ -61,7 +61,7 @@ fn distance(body: &Body, point: Vector) -> f64 {
 
 /// The cells whose centres are solid.
 fn mask(case: &Case) -> Vec<[i64; 3]> {
-    Markers::new(&case.grid, &case.bodies, case.grid.region(), true).solids().to_vec()
+    Markers::new(&case.grid, &case.bodies, case.grid.region()).solids().to_vec()
 }
 
 /// The solid's volume and the wall's area, as the flux wall sees them.

@@ -74,10 +74,6 @@ impl Encoder<'_> {
         asm::qword_ptr(asm::rdi + self.frame_displacement(word))
     }
 
-    pub fn word_in_row(&self, row: usize) -> AsmMemoryOperand {
-        asm::qword_ptr(asm::rdi + asm::rcx + self.frame_displacement(row))
-    }
-
     /// Whether one value in memory stands for all lanes. AVX2 has no such operand, so its constants are repeated.
     fn is_scalar(&self, place: Place) -> bool {
         match place {

@@ -9,12 +9,13 @@ use crate::backend::layout::LINE;
 pub(super) const POINTERS: usize = 0;
 pub(super) const ROW_BYTES: usize = POINTERS + MOST_SLOTS;
 pub(super) const ROWS_LEFT: usize = ROW_BYTES + 1;
-pub(super) const ZERO: usize = ROW_BYTES + 2;
-pub(super) const CALLERS_MODE: usize = ROW_BYTES + 3;
-pub(super) const OWN_MODE: usize = ROW_BYTES + 4;
-/// Two vectors through which gathers and scatters go lane by lane.
-pub(super) const LANES: usize = (ROW_BYTES + 5).next_multiple_of(LINE);
-pub(super) const REDUCTIONS: usize = LANES + 2 * LINE;
+pub(super) const CALLERS_MODE: usize = ROW_BYTES + 2;
+pub(super) const OWN_MODE: usize = ROW_BYTES + 3;
+/// The vector that a scatter writes lane by lane, and the recent vectors of indices as integers.
+pub(super) const LANES: usize = (ROW_BYTES + 4).next_multiple_of(LINE);
+pub(super) const INDICES: usize = LANES + LINE;
+pub(super) const KEPT_INDICES: usize = 10;
+pub(super) const REDUCTIONS: usize = INDICES + KEPT_INDICES * LINE;
 /// A row with the sign bit set for points that exist, and one for points that write.
 pub(super) const LIVE: usize = REDUCTIONS + MOST_REDUCTIONS * LINE;
 pub(super) const WRITING: usize = LIVE + ROW;
@@ -62,7 +63,6 @@ impl Frame {
             .for_each(|(slot, pointer)| *slot = word(pointer.expose_provenance()));
         scratch[ROW_BYTES] = word(patch.length * size_of::<f64>());
         scratch[ROWS_LEFT] = word(patch.rows);
-        scratch[ZERO] = 0.0;
         scratch[REDUCTIONS..].chunks_mut(LINE).zip(results).for_each(|(lanes, (kind, _))| lanes.fill(kind.identity()));
         for (row, set) in [(LIVE, 0..patch.length), (WRITING, patch.writing.clone())] {
             scratch[row..][..patch.length.next_multiple_of(LINE)].fill(0.0);

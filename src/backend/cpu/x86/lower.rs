@@ -8,24 +8,28 @@ use iced_x86::{BlockEncoderOptions, Code, Instruction, OpKind, Register};
 use super::encode::{Encoder, Forms, POINTER_REGISTERS, Place, fits, set_immediate};
 use super::forms::{COMPARE, binary_forms, fused_forms};
 use super::frame::{self, Frame};
+use super::indexed::Indices;
 use super::registers::{Checkpoint, Registers};
 use crate::backend::Launch;
 use crate::backend::cpu::{ROW, row_axis};
 use crate::backend::layout::LINE;
 
-/// The AVX-512 mask of the lanes that write. With AVX2 `r11` holds their bits between scatters.
+/// The AVX-512 mask of the lanes that write. With AVX2 `r11` holds their bits.
 const WRITING: Register = Register::K7;
+/// How many records ahead a list is fetched.
+const LIST_LEAD: i32 = 32;
 /// How many AVX-512 masks, from `k1` on, keep recent tests.
 const TEST_MASKS: usize = 6;
 /// The floating-point control word: round to nearest, no traps; and the bits that flush subnormal numbers to zero.
 const DEFAULT_MODE: i32 = 0x1f80;
 const FLUSH_SUBNORMALS: i32 = 0x8040;
-const SIGN: u64 = 1 << 63;
+pub(super) const SIGN: u64 = 1 << 63;
 
-struct Lowering<'a> {
+pub(super) struct Lowering<'a> {
     kernel: &'a Kernel,
-    encoder: Encoder<'a>,
-    registers: Registers,
+    pub encoder: Encoder<'a>,
+    pub registers: Registers,
+    pub indices: Indices,
     written: Vec<bool>,
     /// The tests whose masks are still in registers, oldest first.
     masks: Vec<(Test<Id>, Register)>,
@@ -63,6 +67,7 @@ pub(super) fn lower(
         },
         registers: Registers::new(kernel, if wide { 32 } else { 16 }),
         written: kernel.slots_where(Op::writes),
+        indices: Indices::default(),
         masks: Vec::new(),
         blocks: Vec::new(),
         carries: 0,
@@ -71,19 +76,19 @@ pub(super) fn lower(
     lowering.enter(if strict { DEFAULT_MODE } else { DEFAULT_MODE | FLUSH_SUBNORMALS });
     let (axis, mut ahead) = (row_axis(launch), launch.leading_accesses(row_axis(launch)));
     ahead.iter_mut().for_each(|access| access.offset[axis] += 1);
-    lowering.rows(axis, ahead);
+    lowering.rows(axis, [ahead, launch.along_lists(LIST_LEAD)].concat());
     lowering.leave();
     let Encoder { mut code, constants, frame, .. } = lowering.encoder;
     (fits(code.assemble_options(0, BlockEncoderOptions::NONE)).inner.code_buffer, constants, frame)
 }
 
 impl Lowering<'_> {
-    fn code(&mut self) -> &mut CodeAssembler {
+    pub fn code(&mut self) -> &mut CodeAssembler {
         &mut self.encoder.code
     }
 
     /// Puts a label at the present place.
-    fn mark(&mut self, mut label: CodeLabel) -> CodeLabel {
+    pub fn mark(&mut self, mut label: CodeLabel) -> CodeLabel {
         fits(self.code().set_label(&mut label));
         fits(self.code().zero_bytes());
         label
@@ -140,7 +145,7 @@ impl Lowering<'_> {
         fits(self.code().jnz(row));
     }
 
-    /// Rows are too short for the hardware to find the next one in time, so the code fetches `ahead`.
+    /// Rows are too short, and lists too many, for the hardware to fetch them in time, so the code fetches `ahead`.
     fn body(&mut self, mut ahead: Vec<Access>) {
         self.encoder.load(0, Place::FrameRow(frame::WRITING));
         if self.encoder.wide {
@@ -187,7 +192,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn register(&mut self, id: Id) -> usize {
+    pub fn register(&mut self, id: Id) -> usize {
         self.registers.in_register(id, &mut self.encoder)
     }
 
@@ -196,7 +201,7 @@ impl Lowering<'_> {
         self.encoder.load(result, from);
     }
 
-    fn put(&mut self, to: Place, value: Id) {
+    pub fn put(&mut self, to: Place, value: Id) {
         let register = self.register(value);
         self.encoder.store(to, register, Register::None);
     }
@@ -367,73 +372,8 @@ impl Lowering<'_> {
         self.encoder.store(so_far, new, Register::None);
     }
 
-    /// Emits a loop over the lanes, counted in `rdx`. `each` finds the lane's index in `rax`, and the flags of its
-    /// unsigned comparison with the array's limit.
-    fn for_each_index(&mut self, access: Access, index: Id, each: impl FnOnce(&mut Self)) {
-        self.put(Place::Frame(frame::LANES), index);
-        let limit = self.encoder.bindings[access.slot].buffer.layout.index_limit();
-        let limit = self.encoder.address(Place::Constant(limit as u64));
-        let (indices, last) = (self.encoder.word(frame::LANES) + asm::rdx * 8, self.encoder.lanes() as i32 - 1);
-        fits(self.code().mov(asm::edx, last));
-        let lane = self.here();
-        fits(self.code().vcvttsd2si(asm::rax, indices));
-        self.encoder.push(Instruction::with2(Code::Cmp_r64_rm64, Register::RAX, limit));
-        each(self);
-        fits(self.code().dec(asm::edx));
-        fits(self.code().jns(lane));
-    }
-
-    /// Turns the index in `rax` into an address in `rax`. Indexed slots never move, so the frame has their pointers.
-    fn locate(&mut self, access: Access) {
-        let displacement = self.encoder.bindings[access.slot].displacement(access);
-        let (displacement, pointer) = (
-            self.encoder.address(Place::Constant(displacement as u64)),
-            self.encoder.word(frame::POINTERS + access.slot),
-        );
-        self.encoder.push(Instruction::with2(Code::Add_r64_rm64, Register::RAX, displacement));
-        fits(self.code().shl(asm::rax, 3));
-        fits(self.code().add(asm::rax, pointer));
-    }
-
-    fn gather(&mut self, access: Access, index: Id) {
-        let (zero, values) = (self.encoder.word(frame::ZERO), self.encoder.word(frame::LANES + LINE) + asm::rdx * 8);
-        self.for_each_index(access, index, |this| {
-            fits(this.code().cmovae(asm::rax, zero));
-            this.locate(access);
-            fits(this.code().mov(asm::rax, asm::qword_ptr(asm::rax)));
-            fits(this.code().mov(values, asm::rax));
-        });
-        self.fetch(Place::Frame(frame::LANES + LINE));
-    }
-
-    fn scatter(&mut self, access: Access, index: Id, value: Id) {
-        // All registers are settled before the jump, so that both paths agree on them.
-        let (indices, _) = (self.register(index), self.register(value));
-        let (values, writing) =
-            (self.encoder.word(frame::LANES + LINE) + asm::rdx * 8, self.encoder.word_in_row(frame::WRITING));
-        let (done, skip) = (self.code().create_label(), self.code().create_label());
-        self.lane_bits(self.encoder.vector(indices));
-        let all = (1 << self.encoder.lanes()) - 1;
-        fits(self.code().cmp(asm::eax, all));
-        fits(self.code().je(done));
-        self.put(Place::Frame(frame::LANES + LINE), value);
-        self.for_each_index(access, index, |this| {
-            fits(this.code().jae(skip));
-            fits(this.code().push(asm::rcx));
-            fits(this.code().lea(asm::rcx, asm::rcx + asm::rdx * 8));
-            fits(this.code().cmp(writing, 0));
-            fits(this.code().pop(asm::rcx));
-            fits(this.code().je(skip));
-            this.locate(access);
-            fits(this.code().push(values));
-            fits(this.code().pop(asm::qword_ptr(asm::rax)));
-            this.mark(skip);
-        });
-        self.mark(done);
-    }
-
     /// Puts a mask, or the sign bits of a vector, in `eax`.
-    fn lane_bits(&mut self, from: Register) {
+    pub fn lane_bits(&mut self, from: Register) {
         if from.is_ymm() {
             return self.encoder.push(Instruction::with2(Code::VEX_Vmovmskpd_r32_ymm, Register::EAX, from));
         }
@@ -468,6 +408,7 @@ impl Lowering<'_> {
             (self.here(), None)
         };
         self.masks.clear();
+        self.indices.clear();
         self.blocks.push(block);
     }
 
@@ -484,5 +425,6 @@ impl Lowering<'_> {
             _ => unreachable!("a block is a branch or a loop"),
         }
         self.masks.clear();
+        self.indices.clear();
     }
 }

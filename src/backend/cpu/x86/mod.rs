@@ -6,6 +6,7 @@
 mod encode;
 mod forms;
 mod frame;
+mod indexed;
 mod lower;
 mod registers;
 

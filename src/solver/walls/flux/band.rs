@@ -78,7 +78,7 @@ impl<'a> Band<'a> {
         };
         let found = spread_layers(case, &band.cells, &mut band.layers);
         band.nodes = found.into_par_iter().filter(|&(cell, _)| inner.contains(cell)).map(node).collect();
-        band.nodes.par_sort_unstable_by_key(|node| (node.depth, node.layer, region.position(node.cell)));
+        band.nodes.par_sort_unstable_by_key(|node| (node.depth, region.position(node.cell)));
         band.nodes.iter().zip(1..).for_each(|(node, place)| band.places[region.position(node.cell)] = place);
         band
     }

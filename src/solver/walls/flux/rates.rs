@@ -8,6 +8,7 @@ use fluxwall_kernels::trace::{Field, Value};
 use fluxwall_kernels::wall::flux_wall::Offer;
 use fluxwall_kernels::wall::limits::{Limits, Slot, WallCell, wall_face_term};
 use fluxwall_kernels::wall::redistribution::Member;
+use rayon::prelude::*;
 
 use super::FluxWall;
 use super::band::{Band, RATES};
@@ -56,8 +57,8 @@ struct Row {
 
 fn rows(band: &Band, shares: &Shares, faces: &[BandFace], sites: &[Site]) -> Vec<Row> {
     let mut rows: Vec<Row> = (0..band.within(RATES).len()).map(|node| Row { node, ..Default::default() }).collect();
-    for (index, &BandFace { nodes: [lower, upper], axis }) in faces.iter().enumerate() {
-        let throttle = shares.face_throttle(lower, 2 * axis + 1).min(shares.face_throttle(upper, 2 * axis));
+    let throttles: Vec<f64> = faces.par_iter().map(|face| shares.face_throttle(face.nodes, face.axis)).collect();
+    for (index, (&BandFace { nodes: [lower, upper], axis }, throttle)) in faces.iter().zip(throttles).enumerate() {
         for (node, side) in
             [(lower, 2 * axis + 1), (upper, 2 * axis)].into_iter().filter(|(node, _)| band.nodes[*node].depth <= RATES)
         {

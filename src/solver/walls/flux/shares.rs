@@ -14,8 +14,8 @@ const LEAST_CLAIM: f64 = 0.04;
 const FAINT_CLAIMS: f64 = 1e-4;
 /// Even the smallest cell answers to its own faces at this share of a whole one's pace.
 const LEAST_PACE: f64 = 0.3;
-/// How many times faster than a whole cell's a cell's open faces may change it: all together, or one that lies on a
-/// side of the domain. Only a pocket that is smaller than a cell, and has no large neighbour, reaches this.
+/// How many times faster than among whole cells the open faces may change a cell. Only pockets and slits that are
+/// narrower than a cell reach this.
 const MOST_LOAD: f64 = 1.2;
 
 /// A cell's length along a direction.
@@ -39,21 +39,18 @@ pub(super) struct Shares<'a> {
     pub pools: Vec<Entries>,
     pub unpooled: Vec<f64>,
     pub pool_volumes: Vec<f64>,
-    /// How much a unit gain of this cell changes it after redistribution, in 1/m³.
-    mobilities: Vec<f64>,
 }
 
 impl<'a> Shares<'a> {
     pub fn new(band: &'a Band) -> Self {
-        let ([volumes, fullness, unpooled, pool_volumes, mobilities], [members, pools]) = Default::default();
-        let mut shares = Self { band, volumes, fullness, members, pools, unpooled, pool_volumes, mobilities };
+        let ([volumes, fullness, unpooled, pool_volumes], [members, pools]) = Default::default();
+        let mut shares = Self { band, volumes, fullness, members, pools, unpooled, pool_volumes };
         shares.volumes = shares.each(|_, node| band.volume(&band.nodes[node]));
         shares.fullness = shares.each(Self::fullness_of);
         shares.members = shares.each(Self::asked_by);
         shares.settle();
         shares.pool_volumes =
             shares.each(|all, pool| all.members[pool].iter().map(|&(node, share)| share * all.volumes[node]).sum());
-        shares.mobilities = shares.each(Self::mobility);
         shares
     }
 
@@ -61,14 +58,10 @@ impl<'a> Shares<'a> {
         (0..self.band.nodes.len()).into_par_iter().map(|index| of(self, index)).collect()
     }
 
-    /// The volume that a face sweeps in a cell's width.
-    fn swept(&self, node: &Node, side: usize) -> f64 {
-        self.band.area(node, side) * self.band.grid.axes[side / 2].width(node.cell[side / 2])
-    }
-
     /// The volume that gives the faces' fluxes the room that they have in a whole cell.
     fn called_for(&self, node: &Node) -> f64 {
-        self.band.sides().map(|side| self.swept(node, side)).sum::<f64>() / self.band.sides().len() as f64
+        let swept = |side: usize| self.band.area(node, side) * self.band.grid.axes[side / 2].width(node.cell[side / 2]);
+        self.band.sides().map(swept).sum::<f64>() / self.band.sides().len() as f64
     }
 
     fn fullness_of(&self, index: usize) -> f64 {
@@ -151,13 +144,14 @@ impl<'a> Shares<'a> {
         self.fullness[pool] * (LEAST_PACE + (1.0 - LEAST_PACE) * self.fullness[pool].powi(2))
     }
 
-    fn mobility(&self, index: usize) -> f64 {
+    /// How much a unit gain of one cell changes another after redistribution, in 1/m³.
+    fn mobility(&self, from: usize, to: usize) -> f64 {
+        let own = if from == to { 1.0 / self.volumes[from] } else { 0.0 };
         let through = |&(pool, share): &(usize, f64)| {
-            share
-                * (self.privacy(pool) / self.volumes[index]
-                    + (1.0 - self.privacy(pool)) * share / self.pool_volumes[pool])
+            let received = self.pools[to].iter().find(|(other, _)| *other == pool).map_or(0.0, |(_, share)| *share);
+            share * (self.privacy(pool) * own + (1.0 - self.privacy(pool)) * received / self.pool_volumes[pool])
         };
-        self.unpooled[index] / self.volumes[index] + self.pools[index].iter().map(through).sum::<f64>()
+        self.unpooled[from] * own + self.pools[from].iter().map(through).sum::<f64>()
     }
 
     fn wall_area(&self, index: usize) -> f64 {
@@ -177,19 +171,18 @@ impl<'a> Shares<'a> {
         if own > 0.0 { self.unpooled[index] + self.pools[index].iter().map(through).sum::<f64>() } else { 0.0 }
     }
 
-    fn throttle_for(&self, index: usize, swept: f64) -> f64 {
-        let is_in_domain = self.band.grid.holds(self.band.nodes[index].cell);
-        if is_in_domain { MOST_LOAD / (self.mobilities[index] * swept).max(MOST_LOAD) } else { 1.0 }
-    }
-
-    /// The factor on the fluxes through its faces that keeps a cell stable.
+    /// The factor on the fluxes through all its faces that keeps a cell stable.
     pub fn cell_throttle(&self, index: usize) -> f64 {
-        self.throttle_for(index, self.called_for(&self.band.nodes[index]))
+        MOST_LOAD / (self.mobility(index, index) * self.called_for(&self.band.nodes[index])).max(MOST_LOAD)
     }
 
-    pub fn face_throttle(&self, index: usize, side: usize) -> f64 {
-        let node = &self.band.nodes[index];
-        let on_side = if self.band.grid.holds(across(node.cell, side)) { 0.0 } else { self.swept(node, side) };
-        self.throttle_for(index, on_side).min(self.cell_throttle(index))
+    /// The factor on the flux through a face that keeps both its cells stable, and their difference too.
+    pub fn face_throttle(&self, nodes: [usize; 2], axis: usize) -> f64 {
+        let (grid, aperture) = (self.band.grid, self.band.nodes[nodes[0]].apertures[2 * axis + 1]);
+        let inside = || nodes.into_iter().filter(|&node| grid.holds(self.band.nodes[node].cell));
+        let closing =
+            inside().map(|node| self.mobility(node, node)).sum::<f64>() - 2.0 * self.mobility(nodes[0], nodes[1]);
+        let load = aperture * closing / inside().map(|node| 1.0 / grid.volume(self.band.nodes[node].cell)).sum::<f64>();
+        inside().map(|node| self.cell_throttle(node)).fold(MOST_LOAD / load.max(MOST_LOAD), f64::min)
     }
 }

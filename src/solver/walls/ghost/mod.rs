@@ -58,7 +58,13 @@ impl GhostCellWall {
                 columns.add(|ghost| case.bodies[ghost.body].wall.mechanism as f64 * is_on_surface(ghost));
         }
         let curvature = |body: &Body| match body.shape {
-            Shape::Ball { radius, .. } if options.cloud_weights && body.wall.slips => 1.0 / radius,
+            Shape::Ball { radius, .. } if options.cloud_weights && body.wall.slips => {
+                if body.is_inside_out() {
+                    -1.0 / radius
+                } else {
+                    1.0 / radius
+                }
+            }
             _ => 0.0,
         };
         let probes =

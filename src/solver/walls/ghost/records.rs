@@ -72,7 +72,7 @@ pub(in crate::solver) struct Ghosts {
 impl Ghosts {
     pub fn new(case: &Case, block: &Block, options: GhostCellOptions) -> Self {
         let grid = &case.grid;
-        let markers = Markers::new(grid, &case.bodies, block.region.grown(grid.layers(MARGIN)), true);
+        let markers = Markers::new(grid, &case.bodies, block.region.grown(grid.layers(MARGIN)));
         let mut faces = Vec::new();
         for (&cell, solid) in markers.solids().iter().filter_map(|cell| Some((cell, markers.solid(*cell)?))) {
             for (axis, step) in (0..grid.dims).flat_map(|axis| [(axis, 1), (axis, -1)]) {
