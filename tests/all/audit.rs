@@ -1,8 +1,9 @@
 //! Every kernel of every golden compiles for each vendor, within its budget of scratch memory. No GPU is needed.
 
-use fluxwall::backend::gpu::{audit, resources};
+use fluxwall::Case;
+use fluxwall::backend::gpu::resources;
 use fluxwall::case::Reconstruction;
-use fluxwall::{Case, Device, Simulation};
+use rayon::prelude::*;
 use serde_json::json;
 
 use crate::support::*;
@@ -52,20 +53,26 @@ fn no_kernel_exceeds_its_scratch_budget() {
     setups.push(Setup::read("goldens/two_fluids_3d/case.json").with(large.clone()));
     let viscous = json!({"mapped_weno": true, "weno_Re_flux": true, "weno_avg": true});
     setups.push(Setup::read("goldens/flux_sphere/case.json").with(large).with(viscous));
-    let mut excesses = Vec::new();
-    for (setup, target) in targets().into_iter().flat_map(|target| setups.iter().map(move |setup| (setup, target))) {
-        let simulation = Simulation::new(setup.case(), Device::dry()).unwrap();
-        for kernel in audit(simulation.device().launches(), target, false).unwrap() {
-            if kernel.resources.scratch_bytes > budget(simulation.case(), &kernel.name) {
-                excesses.push(format!(
-                    "{} on {target}: {} {:?}",
-                    simulation.case().describe(),
-                    kernel.name,
-                    kernel.resources
-                ));
-            }
-        }
-    }
+    // Each job is a process, since hipRTC compiles one kernel at a time in any one.
+    let excesses_of = |(setup, target): (&Setup, &str)| {
+        let (folder, case) = (tempfile::tempdir().unwrap(), setup.case());
+        let line = format!("kernels {{}} --json --target {target} --out {{}}");
+        let report = fluxwall(&line, &[&setup.save(folder.path()), &folder.path().join("source")]).ends(0);
+        let kernels: Vec<serde_json::Value> = serde_json::from_str(&report).unwrap();
+        assert!(kernels.iter().any(|kernel| kernel["name"] == "sweep_x"));
+        let over = |kernel: &serde_json::Value| {
+            kernel["scratch_bytes"].as_u64().unwrap() > budget(&case, kernel["name"].as_str().unwrap())
+        };
+        kernels
+            .into_iter()
+            .filter(over)
+            .map(|kernel| format!("{} on {target}: {kernel}", setup.case().describe()))
+            .collect::<Vec<_>>()
+    };
+    let jobs = targets().into_iter().flat_map(|target| setups.iter().map(move |setup| (setup, target)));
+    // A pool of its own keeps the waiting from holding up other tests' kernels.
+    let pool = rayon::ThreadPoolBuilder::new().build().unwrap();
+    let excesses: Vec<String> = pool.install(|| jobs.par_bridge().flat_map_iter(excesses_of).collect());
     assert!(excesses.is_empty(), "{}", excesses.join("\n"));
 }
 

@@ -34,7 +34,7 @@ fn a_run_writes_saves_an_index_histories_and_a_summary() {
         file.dataset("temperature").unwrap().attr("units").unwrap().read_scalar().unwrap();
     assert_eq!((units.as_str(), file.dataset("Y_CO").unwrap().shape()), ("K", vec![1, 24, 24]));
     assert_near(
-        saves[2].field("solid", saves[2].region()).unwrap().iter().sum(),
+        saves[2].field("fluid_fraction", saves[2].region()).unwrap().iter().map(|share| 1.0 - share).sum(),
         std::f64::consts::PI * 4.8 * 4.8,
         0.05,
     );

@@ -48,7 +48,7 @@ pub struct CutCell {
 pub(super) enum Outcome {
     Fluid,
     Solid,
-    Cut(CutCell),
+    Cut(Box<CutCell>),
 }
 
 /// Integrals over some simplices.
@@ -235,6 +235,6 @@ pub(super) fn cut(grid: &Grid, cell: Cell, near: &[&Image]) -> Outcome {
     match (fluid.share, patches.is_empty()) {
         (0.0, _) | (..0.5, true) => Outcome::Solid,
         (_, true) => Outcome::Fluid,
-        _ => Outcome::Cut(CutCell { fluid, faces: std::array::from_fn(face), patches }),
+        _ => Outcome::Cut(CutCell { fluid, faces: std::array::from_fn(face), patches }.into()),
     }
 }

@@ -70,7 +70,7 @@ fn search(grid: &Grid, region: Region, images: &[&Image]) -> Found {
         return match cell::cut(grid, region.start, &near) {
             Outcome::Fluid => Found::default(),
             Outcome::Solid => whole(),
-            Outcome::Cut(cut) => Found { solid: Vec::new(), cut: vec![(region.start, cut)] },
+            Outcome::Cut(cut) => Found { solid: Vec::new(), cut: vec![(region.start, *cut)] },
         };
     };
     let (span, middle) = (region.span(axis), region.start[axis] + region.extent[axis] as i64 / 2);

@@ -168,7 +168,7 @@ fn faded_inverse(mut spread: Matrix3<f64>, dims: usize) -> Matrix3<f64> {
         return spread.try_inverse().expect("it is positive definite");
     }
     let mut parts = spread.symmetric_eigen();
-    parts.eigenvalues.apply(|value| *value = *value / value.max(LEAST_SPREAD).powi(2));
+    parts.eigenvalues.apply(|value| *value /= value.max(LEAST_SPREAD).powi(2));
     parts.recompose()
 }
 

@@ -7,8 +7,10 @@ use fluxwall_kernels::flow::{Conserved, Point};
 use fluxwall_kernels::math::{dot, mean, zip_with};
 use fluxwall_kernels::trace::Value;
 use fluxwall_kernels::wall::slopes::Slopes;
+use rayon::prelude::*;
 
 use super::band::{Band, RATES, SLOPES};
+use super::shares::Shares;
 use super::slopes::SlopeList;
 use crate::Result;
 use crate::backend::{Binder, Buffer, Device, Launch, Layout};
@@ -26,18 +28,23 @@ const LEAST_SPACING: f64 = 0.5;
 pub(super) struct BandFace {
     pub nodes: [usize; 2],
     pub axis: usize,
+    pub throttle: f64,
 }
 
 impl BandFace {
-    pub fn all(band: &Band) -> Vec<Self> {
+    pub fn all(shares: &Shares) -> Vec<Self> {
+        let band = shares.band;
         let face = |lower: usize, axis: usize| {
-            let upper = band.beyond(&band.nodes[lower], 2 * axis + 1)?;
-            let [a, b] = [lower, upper].map(|node| &band.nodes[node]);
-            (a.layer.min(b.layer) <= 1 && a.depth.min(b.depth) <= RATES).then_some(Self { nodes: [lower, upper], axis })
+            let nodes = [lower, band.beyond(&band.nodes[lower], 2 * axis + 1)?];
+            let [a, b] = nodes.map(|node| &band.nodes[node]);
+            (a.layer.min(b.layer) <= 1 && a.depth.min(b.depth) <= RATES).then(|| Self {
+                nodes,
+                axis,
+                throttle: shares.face_throttle(nodes, axis),
+            })
         };
-        (0..band.within(SLOPES).len())
-            .flat_map(|node| (0..band.grid.dims).filter_map(move |axis| face(node, axis)))
-            .collect()
+        let of_node = |node: usize| (0..band.grid.dims).filter_map(move |axis| face(node, axis));
+        (0..band.within(SLOPES).len()).into_par_iter().flat_map_iter(of_node).collect()
     }
 }
 

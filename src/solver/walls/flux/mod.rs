@@ -44,7 +44,9 @@ impl FluxWall {
         ranks: &Ranks,
         device: &mut Device,
     ) -> Result<(Self, Tally)> {
-        let (shares, faces, sites) = (Shares::new(band), BandFace::all(band), Site::all(case, band));
+        let shares = Shares::new(band);
+        let faces = BandFace::all(&shares);
+        let sites = Site::all(case, &shares, &faces);
         let wall = Self {
             slopes: SlopeList::new(case, block, fields, band, device)?,
             faces: FaceList::new(case, block, fields, band, &faces, device)?,

@@ -8,7 +8,6 @@ use fluxwall_kernels::trace::{Field, Value};
 use fluxwall_kernels::wall::flux_wall::Offer;
 use fluxwall_kernels::wall::limits::{Limits, Slot, WallCell, wall_face_term};
 use fluxwall_kernels::wall::redistribution::Member;
-use rayon::prelude::*;
 
 use super::FluxWall;
 use super::band::{Band, RATES};
@@ -55,10 +54,9 @@ struct Row {
     patches: Vec<usize>,
 }
 
-fn rows(band: &Band, shares: &Shares, faces: &[BandFace], sites: &[Site]) -> Vec<Row> {
+fn rows(band: &Band, faces: &[BandFace], sites: &[Site]) -> Vec<Row> {
     let mut rows: Vec<Row> = (0..band.within(RATES).len()).map(|node| Row { node, ..Default::default() }).collect();
-    let throttles: Vec<f64> = faces.par_iter().map(|face| shares.face_throttle(face.nodes, face.axis)).collect();
-    for (index, (&BandFace { nodes: [lower, upper], axis }, throttle)) in faces.iter().zip(throttles).enumerate() {
+    for (index, &BandFace { nodes: [lower, upper], axis, throttle }) in faces.iter().enumerate() {
         for (node, side) in
             [(lower, 2 * axis + 1), (upper, 2 * axis)].into_iter().filter(|(node, _)| band.nodes[*node].depth <= RATES)
         {
@@ -83,7 +81,7 @@ impl RateList {
         device: &mut Device,
     ) -> Result<Self> {
         let (band, grid) = (shares.band, &case.grid);
-        let rows = rows(band, shares, faces, sites);
+        let rows = rows(band, faces, sites);
         let mut slots = [-(rows.iter().map(|row| row.patches.len()).max().unwrap_or(0) as f64)];
         ranks.least(&mut slots);
         let (mut columns, node) = (Columns::new(&rows), |row: &Row| &band.nodes[row.node]);
@@ -180,7 +178,7 @@ impl FluxWall {
         })
     }
 
-    /// A patch's limited exchange, its mean normal, its pressure and temperature, and the rates of its coverages.
+    /// A patch's limited exchange, its closure, its pressure and temperature, and the rates of its coverages.
     fn limited(
         &self,
         binder: &mut Binder,
@@ -209,7 +207,7 @@ impl FluxWall {
             .zip(physics.model.gas())
             .map(|(own, gas)| own.coverage_rates(gas, &limits.progress(&offer)));
         let (given, rest) = (limits.apply(physics, &offer).flat(), vec![limits.pressure(&offer), offer.temperature]);
-        [given, offer.facing, rest, covering.unwrap_or_default()].concat()
+        [given, self.surface.closure(binder, patch), rest, covering.unwrap_or_default()].concat()
     }
 
     fn sum_faces(&self, binder: &mut Binder, case: &Case, point: &Point<Value>) -> Conserved<Value> {

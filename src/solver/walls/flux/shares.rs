@@ -154,7 +154,7 @@ impl<'a> Shares<'a> {
         self.unpooled[from] * own + self.pools[from].iter().map(through).sum::<f64>()
     }
 
-    fn wall_area(&self, index: usize) -> f64 {
+    pub fn wall_area(&self, index: usize) -> f64 {
         self.band
             .cells
             .cut(self.band.nodes[index].cell)
@@ -176,8 +176,12 @@ impl<'a> Shares<'a> {
         MOST_LOAD / (self.mobility(index, index) * self.called_for(&self.band.nodes[index])).max(MOST_LOAD)
     }
 
-    /// The factor on the flux through a face that keeps both its cells stable, and their difference too.
+    /// The factor on the flux through a face that keeps both its cells stable, and their difference too. What it blocks
+    /// is wall, so only faces between two cut cells have one.
     pub fn face_throttle(&self, nodes: [usize; 2], axis: usize) -> f64 {
+        if nodes.iter().any(|&node| self.band.nodes[node].layer > 0) {
+            return 1.0;
+        }
         let (grid, aperture) = (self.band.grid, self.band.nodes[nodes[0]].apertures[2 * axis + 1]);
         let inside = || nodes.into_iter().filter(|&node| grid.holds(self.band.nodes[node].cell));
         let closing =

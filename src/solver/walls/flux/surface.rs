@@ -10,9 +10,10 @@ use fluxwall_kernels::wall::flux_wall::{Offer, Patch, couplings};
 use rayon::prelude::*;
 
 use super::band::{Band, RATES};
+use super::faces::BandFace;
 use super::shares::{Shares, length_along};
 use super::slopes::SlopeList;
-use crate::backend::{Buffer, Device, Launch, Layout};
+use crate::backend::{Binder, Buffer, Device, Launch, Layout};
 use crate::case::Case;
 use crate::geometry::{Vector, cut, displaced, norm};
 use crate::solver::Coverages;
@@ -37,6 +38,8 @@ pub(super) struct Site<'a> {
     pub slot: usize,
     pub patch: &'a cut::Patch,
     normal: Vector,
+    /// Its mean normal, with its share of the blocked parts of throttled faces, on which its cell presses too.
+    closure: Vector,
     to_wall: Vector,
     /// Along the normal, from the patch to the sample.
     standoff: f64,
@@ -65,24 +68,42 @@ impl<'a> Site<'a> {
         };
         // Steady diffusion is linear in s/(1 + κs/2): exactly on a sphere, and to second order on any surface.
         let distance = height / (1.0 + ((body.curvature(patch.arm) + hoop) * height / 2.0).clamp(-0.5, 1.0));
-        Self { node, slot, patch, normal, to_wall, standoff, distance }
+        Self { node, slot, patch, normal, closure: patch.facing, to_wall, standoff, distance }
     }
 
     /// The block's own come first, in order of their bodies.
-    pub fn all(case: &Case, band: &'a Band) -> Vec<Self> {
+    pub fn all(case: &Case, shares: &Shares<'a>, faces: &[BandFace]) -> Vec<Self> {
+        let band = shares.band;
         let of_node = |node: usize| {
             let patches =
                 band.cells.cut(band.nodes[node].cell).into_iter().flat_map(|cut| cut.patches.iter().enumerate());
             patches.map(move |(slot, patch)| Self::new(case, band, node, slot, patch))
         };
         let mut sites: Vec<Self> = (0..band.within(RATES).len()).into_par_iter().flat_map_iter(of_node).collect();
+        for face in faces.iter().filter(|face| face.throttle < 1.0) {
+            for (node, end) in face.nodes.into_iter().zip([1, 0]) {
+                let blocked =
+                    (1.0 - face.throttle) * band.area(&band.nodes[node], 2 * face.axis + end) / shares.wall_area(node);
+                let first = sites.partition_point(|site| site.node < node);
+                let own = sites[first..].iter_mut().take_while(|site| site.node == node);
+                own.for_each(|site| site.closure[face.axis] += blocked * (1.0 - 2.0 * end as f64));
+            }
+        }
         sites.par_sort_by_key(|site| (band.nodes[site.node].depth > 0, site.patch.body));
         sites
     }
 
     pub fn piece(&self, band: &Band) -> Piece {
-        let (cell, &cut::Patch { body, area, facing, centroid, arm }) = (band.nodes[self.node].cell, self.patch);
-        Piece { body, cell, position: displaced(band.grid.centre(cell), 1.0, centroid), area, share: 1.0, facing, arm }
+        let (cell, &cut::Patch { body, area, centroid, arm, .. }) = (band.nodes[self.node].cell, self.patch);
+        Piece {
+            body,
+            cell,
+            position: displaced(band.grid.centre(cell), 1.0, centroid),
+            area,
+            share: 1.0,
+            facing: self.closure,
+            arm,
+        }
     }
 
     /// The body's velocity at some height above the patch, less the small part of it that crosses the patch.
@@ -101,6 +122,7 @@ pub(super) struct SurfaceList {
     to_sample: Vec<Column>,
     distance: Column,
     facing: Vec<Column>,
+    closure: Vec<Column>,
     motions: [Vec<Column>; 2],
     /// Per patch, the parts of its [`Offer`] that are not constants.
     pub offers: Buffer,
@@ -126,6 +148,7 @@ impl SurfaceList {
             to_sample: columns.add_vectors(dims, |site| displaced(site.to_wall, site.standoff, site.normal)),
             distance: columns.add(|site| site.distance),
             facing: columns.add_vectors(dims, |site| site.patch.facing),
+            closure: columns.add_vectors(dims, |site| site.closure),
             motions: [0.0, 1.0].map(|share| match spins {
                 true => columns.add_vectors(dims, |site| site.motion(case, share * site.standoff)),
                 false => vec![Column::Constant(0.0); dims],
@@ -152,6 +175,10 @@ impl SurfaceList {
             motion: load_each(&self.motions[0], record),
             sample_motion: load_each(&self.motions[1], record),
         }
+    }
+
+    pub fn closure(&self, binder: &mut Binder, patch: Value) -> Vec<Value> {
+        load_each(&self.closure, binder.indexed(self.buffer, 0).indexed(patch))
     }
 
     pub fn couplings(&self, record: Field) -> [Value; 2] {
