@@ -29,6 +29,7 @@ mod input;
 pub mod mechanism;
 pub mod output;
 pub mod parallel;
+pub mod plot;
 pub mod run;
 pub mod solver;
 

@@ -6,9 +6,35 @@ use std::sync::Arc;
 use fluxwall_kernels::flow::Model;
 use fluxwall_kernels::wall::lumped::LumpedSolid;
 
+use super::clouds::{self, Particle};
 use super::dictionary::Dictionary;
 use super::{Chemistry, images, models};
 use crate::geometry::{Body, Grid, Shape, Vector, WallCondition};
+
+/// What a case describes a surface for, by its number.
+pub(super) enum Owner {
+    Listed(usize),
+    Cloud(usize),
+}
+
+impl Owner {
+    pub fn all(d: &Dictionary) -> Vec<Self> {
+        if !d.flag("ib") {
+            d.require(d.count("num_particle_clouds") == 0, "num_particle_clouds", "needs `ib`");
+            return Vec::new();
+        }
+        let clouds = d.count("num_particle_clouds");
+        let listed = if clouds > 0 && !d.is_given("num_ibs") { 0 } else { d.count("num_ibs") };
+        (1..=listed).map(Self::Listed).chain((1..=clouds).map(Self::Cloud)).collect()
+    }
+
+    pub fn key(&self, name: &str) -> String {
+        match self {
+            Self::Listed(number) => format!("patch_ib({number})%{name}"),
+            Self::Cloud(number) => format!("particle_cloud({number})%{name}"),
+        }
+    }
+}
 
 /// A body's shape and centre; nothing if a problem was noted.
 fn placed_shape(d: &Dictionary, key: &dyn Fn(&str) -> String, grid: &Grid) -> Option<(Shape, Vector)> {
@@ -58,7 +84,9 @@ fn spin(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: &Shape, grid: &Grid
 fn lumped_solid(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: &Shape, grid: &Grid) -> LumpedSolid {
     let volume = match *shape {
         Shape::Ball { radius, dims: 2 } if !grid.axisymmetric => PI * radius.powi(2),
-        Shape::Ball { radius, dims } if dims == 3 || d.real(&key("y_centroid")) == 0.0 => {
+        Shape::Ball { radius, dims }
+            if dims == 3 || (key("").starts_with("patch_ib") && d.real(&key("y_centroid")) == 0.0) =>
+        {
             4.0 / 3.0 * PI * radius.powi(3)
         }
         Shape::Cylinder { radius, half_length } => 2.0 * PI * radius.powi(2) * half_length,
@@ -93,23 +121,23 @@ fn check_thermal(d: &Dictionary, key: &dyn Fn(&str) -> String, wall: &WallCondit
 
 fn wall(
     d: &Dictionary,
-    body: usize,
+    (place, owner): (usize, &Owner),
     shape: &Shape,
     grid: &Grid,
     model: &Model,
     chemistry: &Chemistry,
 ) -> WallCondition {
-    let key = &|name: &str| format!("patch_ib({})%{name}", body + 1);
+    let key = &|name: &str| owner.key(name);
     let (reference_pressure, thermal) = (d.real(&key("burn_rate_pref")), d.text(&key("thermal_bc")));
     let wall = WallCondition {
         slips: d.flag(&key("slip")),
-        inside_out: d.flag(&key("inside_out")),
-        spin: spin(d, key, shape, grid),
+        inside_out: matches!(owner, Owner::Listed(_)) && d.flag(&key("inside_out")),
+        spin: if let Owner::Listed(_) = owner { spin(d, key, shape, grid) } else { [0.0; 3] },
         temperature: matches!(thermal.as_str(), "isothermal" | "lumped").then(|| d.real(&key("Twall"))),
         balances: thermal == "energy_balance",
         lumped: (thermal == "lumped").then(|| lumped_solid(d, key, shape, grid)),
         thermal_layer: d.real(&key("thermal_layer")),
-        mechanism: chemistry.mechanisms.get(body).copied().unwrap_or(0),
+        mechanism: chemistry.mechanisms.get(place).copied().unwrap_or(0),
         blow_speed: d.real(&key("v_blow")),
         burn_law: (reference_pressure > 0.0).then(|| (reference_pressure, d.real(&key("burn_rate_exp")))),
         injected_species: d.count(&key("inj_species")).checked_sub(1),
@@ -145,21 +173,40 @@ fn wall(
             &key("inj_species"),
             "cannot be combined with `thermal_bc` or `surface_reaction`",
         );
+        let is_blown = wall.blow_speed > 0.0 || d.is_off("ib_flux_wall");
+        d.require(is_blown, &key("inj_species"), "needs a positive `v_blow` on the flux wall");
     }
     wall
 }
 
 pub(super) fn read(d: &Dictionary, grid: &Grid, model: &Model, chemistry: &Chemistry) -> Vec<Body> {
-    let key = |body: usize, name: &str| format!("patch_ib({})%{name}", body + 1);
-    let body = |index: usize| {
-        let key = &|name: &str| key(index, name);
-        let angles = std::array::from_fn(|axis| {
-            if grid.dims == 3 || axis == 2 { d.real(&key(&format!("angles({})", axis + 1))) } else { 0.0 }
-        });
-        let stand_in = (Shape::Ball { radius: 1.0, dims: grid.dims }, [0.0; 3]);
-        let (shape, centre) = placed_shape(d, key, grid).unwrap_or(stand_in);
-        let wall = wall(d, index, &shape, grid, model, chemistry);
-        Body::new(shape, centre, angles, wall)
-    };
-    (0..if d.flag("ib") { d.count("num_ibs") } else { 0 }).map(body).collect()
+    let mut bodies = Vec::new();
+    for (place, owner) in Owner::all(d).iter().enumerate() {
+        let (key, wall) =
+            (&|name: &str| owner.key(name), |shape: &Shape| wall(d, (place, owner), shape, grid, model, chemistry));
+        let ball = |radius: f64| Shape::Ball { radius, dims: grid.dims };
+        if let Owner::Cloud(number) = *owner {
+            // Only a lumped body's mass depends on its size.
+            let (particles, unit) = (clouds::read(d, number, grid.dims), wall(&ball(1.0)));
+            let sized = |radius: f64| {
+                unit.lumped.map(|solid| LumpedSolid { mass: solid.mass * radius.powi(grid.dims as i32), ..solid })
+            };
+            let body = |Particle { centre, radius }| {
+                Body::new(ball(radius), centre, [0.0; 3], WallCondition { lumped: sized(radius), ..unit })
+            };
+            bodies.extend(particles.into_iter().map(body));
+        } else {
+            let angles = std::array::from_fn(|axis| {
+                if grid.dims == 3 || axis == 2 { d.real(&key(&format!("angles({})", axis + 1))) } else { 0.0 }
+            });
+            let (shape, centre) = placed_shape(d, key, grid).unwrap_or((ball(1.0), [0.0; 3]));
+            let wall = wall(&shape);
+            bodies.push(Body::new(shape, centre, angles, wall));
+        }
+        if bodies.len() > clouds::MOST_PARTICLES {
+            d.problem("num_particle_clouds", format!("a case may have at most {} bodies", clouds::MOST_PARTICLES));
+            break;
+        }
+    }
+    bodies
 }

@@ -150,8 +150,52 @@ pub(super) fn forcing(d: &Dictionary, grid: &Grid) -> Forcing {
     }
 }
 
+/// A field that is worked out for the saves.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Derived {
+    SoundSpeed,
+    MachNumber,
+    /// About an axis.
+    Vorticity(usize),
+    QCriterion,
+    DensityGradient,
+    HeatRelease,
+}
+
+impl Derived {
+    pub fn name_and_units(self) -> (&'static str, &'static str) {
+        match self {
+            Self::SoundSpeed => ("sound_speed", "m/s"),
+            Self::MachNumber => ("mach_number", "1"),
+            Self::Vorticity(axis) => (["vorticity_x", "vorticity_y", "vorticity_z"][axis], "1/s"),
+            Self::QCriterion => ("q_criterion", "1/s^2"),
+            Self::DensityGradient => ("density_gradient", "kg/m^4"),
+            Self::HeatRelease => ("heat_release", "W/m^3"),
+        }
+    }
+}
+
+fn derived(d: &Dictionary, grid: &Grid) -> Vec<Derived> {
+    use Derived::*;
+    d.require(
+        !d.flag("heat_release_wrt") || d.flag("chem_params%reactions"),
+        "heat_release_wrt",
+        "needs `chem_params%reactions`",
+    );
+    #[rustfmt::skip]
+    let keys = [
+        ("c_wrt", SoundSpeed, 1), ("mach_wrt", MachNumber, 1), ("omega_wrt(1)", Vorticity(0), 3),
+        ("omega_wrt(2)", Vorticity(1), 3), ("omega_wrt(3)", Vorticity(2), 2), ("qm_wrt", QCriterion, 1),
+        ("schlieren_wrt", DensityGradient, 1), ("heat_release_wrt", HeatRelease, 1),
+    ];
+    keys.into_iter().filter(|&(key, _, dims)| grid.dims >= dims && d.flag(key)).map(|(_, field, _)| field).collect()
+}
+
 #[derive(Clone, Debug)]
 pub struct OutputOptions {
+    pub derived: Vec<Derived>,
+    /// The time from which running means and variances are kept.
+    pub statistics_start: Option<f64>,
     /// Steps between rows of the bodies' histories.
     pub body_stride: u64,
     pub surface_text: bool,
@@ -176,6 +220,8 @@ pub(super) fn output(d: &Dictionary, grid: &Grid) -> OutputOptions {
     };
     d.require(d.count("fd_order") != 3, "fd_order", "must be 1, 2 or 4");
     OutputOptions {
+        derived: derived(d, grid),
+        statistics_start: d.optional_real("statistics_start"),
         body_stride: d.count("ib_force_stride").max(1) as u64,
         surface_text: d.flag("ib_surface_wrt"),
         primitive_text: d.flag("prim_vars_wrt"),

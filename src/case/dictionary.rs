@@ -116,11 +116,15 @@ impl<'a> Dictionary<'a> {
 
     /// Whether a key belongs to a patch, body or fluid that the case counts.
     fn is_in_use(&self, key: &str) -> bool {
-        let counters = [("patch_icpp(", "num_patches"), ("patch_ib(", "num_ibs"), ("fluid_pp(", "num_fluids")];
-        let Some((_, counter)) = counters.into_iter().find(|(prefix, _)| key.starts_with(prefix)) else { return true };
-        let count = self.values.get(counter).and_then(number).unwrap_or(1.0);
+        #[rustfmt::skip]
+        const COUNTERS: [(&str, &str); 4] = [
+            ("patch_icpp(", "num_patches"), ("fluid_pp(", "num_fluids"),
+            ("patch_ib(", "num_ibs"), ("particle_cloud(", "num_particle_clouds"),
+        ];
+        let Some(kind) = COUNTERS.iter().position(|(prefix, _)| key.starts_with(prefix)) else { return true };
+        let count = self.values.get(COUNTERS[kind].1).and_then(number).unwrap_or(1.0);
         let has_bodies = self.values.get("ib").and_then(flag) == Some(true);
-        keys::indices(key).next().is_some_and(|index| index as f64 <= count) && (counter != "num_ibs" || has_bodies)
+        keys::indices(key).next().is_some_and(|index| index as f64 <= count) && (kind < 2 || has_bodies)
     }
 
     fn find_lacking_features(&self) {
@@ -192,6 +196,21 @@ impl<'a> Dictionary<'a> {
         self.assumed.borrow_mut().insert(key.to_owned(), value.into());
     }
 
+    fn record_path(&self, key: &str, path: &Path) {
+        if let Some(full) = std::path::absolute(path).ok().as_deref().and_then(Path::to_str) {
+            self.used.borrow_mut().insert(key.to_owned(), full.into());
+        }
+    }
+
+    /// The name of a mechanism. If that is a file beside the case, the resolved case gets its full path.
+    pub fn mechanism(&self, key: &str) -> String {
+        let name = self.text(key);
+        Some(self.source.folder().join(&name))
+            .filter(|path| path.is_file())
+            .inspect(|path| self.record_path(key, path));
+        name
+    }
+
     /// Reads the file that a key names. The resolved case gets its full path, and so runs from any folder.
     pub fn read_file<T, E: Display>(
         &self,
@@ -199,9 +218,7 @@ impl<'a> Dictionary<'a> {
         read: impl FnOnce(&Path) -> std::result::Result<T, E>,
     ) -> Option<T> {
         let path = self.source.folder().join(self.needed(key).as_str()?.trim());
-        if let Some(full) = std::path::absolute(&path).ok().as_deref().and_then(Path::to_str) {
-            self.used.borrow_mut().insert(key.to_owned(), full.into());
-        }
+        self.record_path(key, &path);
         read(&path).map_err(|error| self.problem(key, format!("{}: {error}", path.display()))).ok()
     }
 

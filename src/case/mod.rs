@@ -1,6 +1,7 @@
 //! From MFC's flat dictionary to a checked, typed [`Case`]. MFC's key names and integer codes end here.
 
 mod bodies;
+mod clouds;
 mod composition;
 mod control;
 mod dictionary;
@@ -14,6 +15,7 @@ pub mod parameters;
 mod patches;
 mod physics;
 mod profiles;
+mod schema;
 mod scheme;
 mod source;
 mod survey;
@@ -22,7 +24,7 @@ mod walls;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use control::{Forcing, OutputOptions, Schedule, Setpoint, Stirring};
+pub use control::{Derived, Forcing, OutputOptions, Schedule, Setpoint, Stirring};
 use dictionary::Dictionary;
 pub use domain::Side;
 use fluxwall_kernels::flow::Model;
@@ -31,6 +33,7 @@ use fluxwall_kernels::wall::Physics;
 use fluxwall_kernels::wall::surface::Adsorbed;
 pub use initial::InitialState;
 pub use physics::{Chemistry, Reactions};
+pub use schema::schema;
 pub use scheme::{Gradients, Reconstruction, Scheme};
 use serde_json::{Map, Value};
 pub use source::{CaseSource, ScriptOptions};

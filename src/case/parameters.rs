@@ -2,6 +2,8 @@
 //!
 //! In a key, `#` stands for an index and `@` for `x`, `y` or `z`.
 
+use std::sync::LazyLock;
+
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
     Flag,
@@ -233,7 +235,7 @@ parameters! {
     }
     "Immersed bodies" {
         "ib" Flag, "false" "There are bodies.";
-        "num_ibs" Integer(0, 1_000_000), "" "How many.";
+        "num_ibs" Integer(0, 1_000_000), "" "How many are listed; with clouds, 0 by default.";
         "patch_ib(#)%geometry" Choice(BODY_SHAPES), "" "Shape. A cylinder lies along its own x axis, and a wing along its z axis.";
         "patch_ib(#)%@_centroid" Real, "0" "Centre; an airfoil's leading edge, or a model's origin.";
         "patch_ib(#)%radius" Positive, "" "Radius.";
@@ -241,6 +243,13 @@ parameters! {
         "patch_ib(#)%angles(#)" Real, "0" "Rotations about x, y and z, in rad; z acts first.";
         "patch_ib(#)%inside_out" Flag, "false" "The solid is all that lies outside the shape, as round a pipe.";
         "patch_ib(#)%angular_vel(#)" Real, "0" "The surface of a circle or sphere spins about x, y and z, in rad/s.";
+        "ib_flux_wall" Flag, "" "The flux wall, or MFC's ghost-cell wall. By default the flux wall, for every body, slip ones too.";
+        "ib_ip_interp" Choice(&[("inverse_distance", 1), ("tsc", 2)]), "2" "Ghost-cell wall: weights of the image point.";
+        "ib_wall_order" Integer(1, 2), "2" "Ghost-cell wall: order of the no-slip velocity.";
+        "ib_visc_compact" Flag, "true" "Ghost-cell wall: two-point viscous gradients near bodies.";
+        "ib_mass_relax" Integer(-1, MANY), "-1" "The flux wall makes no mass to relax; the ghost-cell wall refuses a positive value.";
+    }
+    "Surfaces: each key also serves a cloud, as `particle_cloud(#)%…`" {
         "patch_ib(#)%slip" Flag, "false" "A slip wall.";
         "patch_ib(#)%thermal_bc" Choice(&[("adiabatic", 0), ("isothermal", 1), ("energy_balance", 2), ("lumped", 3)]), "0" "Thermal condition.";
         "patch_ib(#)%Twall" Positive, "" "Temperature of an isothermal wall, or a lumped body's first one, in K.";
@@ -257,11 +266,18 @@ parameters! {
         "patch_ib(#)%burn_rate_pref" NotNegative, "0" "If positive, that speed is times (p/`burn_rate_pref`)^`burn_rate_exp`.";
         "patch_ib(#)%burn_rate_exp" Real, "0" "That exponent.";
         "patch_ib(#)%inj_species" Integer(0, MANY), "0" "The species that is blown; 0 for the local gas.";
-        "ib_flux_wall" Flag, "" "The flux wall, or MFC's ghost-cell wall. By default the flux wall, for every body, slip ones too.";
-        "ib_ip_interp" Choice(&[("inverse_distance", 1), ("tsc", 2)]), "2" "Ghost-cell wall: weights of the image point.";
-        "ib_wall_order" Integer(1, 2), "2" "Ghost-cell wall: order of the no-slip velocity.";
-        "ib_visc_compact" Flag, "true" "Ghost-cell wall: two-point viscous gradients near bodies.";
-        "ib_mass_relax" Integer(-1, MANY), "-1" "The flux wall makes no mass to relax; the ghost-cell wall refuses a positive value.";
+    }
+    "Particle clouds" {
+        "num_particle_clouds" Integer(0, 10_000), "0" "Clouds of circles or spheres, which are numbered after the listed bodies.";
+        "particle_cloud(#)%packing_method" Choice(&[("random", 1), ("lattice", 2)]), "" "At random, or hexagonal in 2D and face-centred in 3D.";
+        "particle_cloud(#)%num_particles" Integer(1, super::clouds::MOST_PARTICLES as i64), "" "How many.";
+        "particle_cloud(#)%radius" Positive, "" "Their radius.";
+        "particle_cloud(#)%@_centroid" Real, "0" "Centre of the box that holds their centres.";
+        "particle_cloud(#)%length_@" NotNegative, "" "Its size.";
+        "particle_cloud(#)%min_spacing" NotNegative, "0" "The least gap between two of them. Periodic images and other bodies are not avoided.";
+        "particle_cloud(#)%seed" Integer(i32::MIN as i64, MANY), "0" "Of the random places.";
+        "particle_cloud(#)%list_file" Text, "" "In place of a packing, a CSV file with the columns x, y, in 3D z, and `radius` unless the cloud has one.";
+        "particle_cloud(#)%list_checksum" Integer(0, u32::MAX as i64), "" "A run records it. If it is given, the file's particles must have it.";
     }
     "Airfoils, models and images" {
         "patch_ib(#)%airfoil_id" Integer(1, MANY), "" "Which `ib_airfoil` an `airfoil` or `wing` is.";
@@ -292,6 +308,13 @@ parameters! {
         "prim_vars_wrt" Flag, "false" "With `--text`, write primitive variables in 2D and 3D too.";
         "precision" Choice(&[("single", 1), ("double", 2)]), "2" "Precision of the saves.";
         "save_fields" Text, "" "The fields that saves hold, separated by spaces; all by default.";
+        "c_wrt" Flag, "false" "Save `sound_speed`.";
+        "mach_wrt" Flag, "false" "Save `mach_number`.";
+        "omega_wrt(#)" Flag, "false" "Save that component of the vorticity, as `vorticity_x`…, if the grid has it.";
+        "qm_wrt" Flag, "false" "Save `q_criterion`.";
+        "schlieren_wrt" Flag, "false" "Save `density_gradient`, the size of ∇ρ.";
+        "heat_release_wrt" Flag, "false" "Save the gas reactions' `heat_release`.";
+        "statistics_start" NotNegative, "" "From this time on, keep running means and variances, as `mean_<field>` and `variance_<field>`.";
         "probe_wrt" Flag, "false" "Record the probes at every step.";
         "num_probes" Integer(0, 10_000), "" "How many.";
         "probe(#)%@" Real, "" "Position.";
@@ -337,7 +360,7 @@ pub const LACKING: &[(&str, Asks, &str)] = &[
     ("patch_icpp(#)%geometry", IfAnyOf(&[17, 18, 19]), "spiral and annular bubble patches"),
     ("patch_ib(#)%moving_ibm", IfSet, "moving bodies"), ("patch_ib(#)%vel(#)", IfSet, "moving bodies"),
     ("collision_model", IfSet, "collisions"),
-    ("num_particle_clouds", IfSet, "particle clouds"),
+    ("particle_cloud(#)%moving_ibm", IfSet, "moving bodies"),
     ("ib_second_order_vel", IfSet, "the bilinear ghost-cell wall"),
 ];
 
@@ -356,19 +379,23 @@ pub const INERT: &[&str] = &[
     "patch_icpp(#)%r0", "patch_icpp(#)%v0", "patch_icpp(#)%p0", "patch_icpp(#)%m0", "patch_icpp(#)%B@",
     "patch_icpp(#)%tau_e(#)", "patch_icpp(#)%cf_val", "patch_icpp(#)%non_axis_sym",
     "patch_icpp(#)%rho", "patch_icpp(#)%gamma", "patch_icpp(#)%pi_inf", "patch_icpp(#)%cv", "patch_icpp(#)%qv",
-    "patch_icpp(#)%qvp", "particle_cloud(#)%*", "patch_ib(#)%mass",
+    "patch_icpp(#)%qvp", "particle_cloud(#)%mass", "patch_ib(#)%mass", "$schema",
     "coefficient_of_restitution", "collision_time", "ib_coefficient_of_friction", "ib_neighborhood_radius",
     "many_ib_patch_parallelism", "ib_ip_min_dist", "case_dir", "cfl_dt", "format",
     "parallel_io", "file_per_process", "rdma_mpi", "nv_uvm_*", "t_step_print", "down_sample", "sim_data", "flux_lim",
     "output_partial_domain", "@_output%beg", "@_output%end", "schlieren_alpha(#)", "num_integrals", "integral(#)%*",
     "integral_wrt", "ib_state_wrt", "ib_heat_wrt", "ib_force_wrt", "cons_vars_wrt", "rho_wrt", "E_wrt", "pres_wrt",
-    "c_wrt", "qm_wrt", "cf_wrt", "fft_wrt", "gamma_wrt", "heat_ratio_wrt", "pi_inf_wrt", "pres_inf_wrt", "liutex_wrt",
-    "schlieren_wrt", "alpha_wrt", "alpha_wrt(#)", "alpha_rho_wrt(#)", "alpha_rho_e_wrt(#)", "mom_wrt(#)", "vel_wrt(#)",
-    "flux_wrt(#)", "omega_wrt(#)", "chem_wrt_T", "chem_wrt_Y(#)",
+    "cf_wrt", "fft_wrt", "gamma_wrt", "heat_ratio_wrt", "pi_inf_wrt", "pres_inf_wrt", "liutex_wrt",
+    "alpha_wrt", "alpha_wrt(#)", "alpha_rho_wrt(#)", "alpha_rho_e_wrt(#)", "mom_wrt(#)", "vel_wrt(#)",
+    "flux_wrt(#)", "chem_wrt_T", "chem_wrt_Y(#)",
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Parameter> {
-    GROUPS.iter().flat_map(|(_, parameters)| *parameters)
+    static OF_CLOUDS: LazyLock<Vec<Parameter>> = LazyLock::new(|| {
+        let surfaces = GROUPS.iter().filter(|(title, _)| title.starts_with("Surfaces")).flat_map(|(_, own)| *own);
+        surfaces.map(|own| Parameter { key: own.key.replace("patch_ib", "particle_cloud").leak(), ..*own }).collect()
+    });
+    GROUPS.iter().flat_map(|(_, parameters)| *parameters).chain(OF_CLOUDS.iter())
 }
 
 /// The value that a parameter takes if it is not given; null if there is none.
@@ -386,7 +413,11 @@ pub fn is_fixed_on_restart(key: &str) -> bool {
         "patch_ib(#)%angles(#)", "patch_ib(#)%inside_out", "patch_ib(#)%slip", "patch_ib(#)%thermal_bc", "ib_flux_wall",
         "patch_ib(#)%airfoil_id", "ib_airfoil(#)%*", "patch_ib(#)%model_id", "stl_models(#)%model_scale(#)",
         "stl_models(#)%model_translate(#)", "stl_models(#)%model_checksum", "patch_ib(#)%voxel_size*",
-        "patch_ib(#)%image_origin(#)", "patch_ib(#)%image_size(#)", "patch_ib(#)%image_checksum",
+        "patch_ib(#)%image_origin(#)", "patch_ib(#)%image_size(#)", "patch_ib(#)%image_checksum", "num_particle_clouds",
+        "particle_cloud(#)%packing_method", "particle_cloud(#)%num_particles", "particle_cloud(#)%radius",
+        "particle_cloud(#)%@_centroid", "particle_cloud(#)%length_@", "particle_cloud(#)%min_spacing",
+        "particle_cloud(#)%seed", "particle_cloud(#)%list_checksum", "particle_cloud(#)%slip",
+        "particle_cloud(#)%thermal_bc",
     ];
     let grid = GROUPS[0].1.iter().map(|parameter| parameter.key);
     grid.chain(OTHERS.iter().copied()).any(|pattern| super::keys::canonical(pattern, key).is_some())
@@ -396,7 +427,7 @@ impl Kind {
     /// What a value must be, in words.
     pub fn describe(self) -> String {
         match self {
-            Flag => "`\"T\"` or `\"F\"`".to_owned(),
+            Flag => "`true` (`\"T\"`) or `false` (`\"F\"`)".to_owned(),
             Integer(least, most) if most >= MANY => format!("an integer from {least}"),
             Integer(least, most) => format!("an integer from {least} to {most}"),
             Real => "a number".to_owned(),

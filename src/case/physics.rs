@@ -8,6 +8,7 @@ use fluxwall_kernels::gas::split::Substeps;
 use fluxwall_kernels::gas::stiff::Stiff;
 use fluxwall_kernels::wall::surface::Surface;
 
+use super::bodies::Owner;
 use super::dictionary::Dictionary;
 use crate::Result;
 use crate::mechanism::{self, Needs};
@@ -118,14 +119,15 @@ fn reactions(d: &Dictionary) -> Reactions {
 }
 
 /// The place, from 1, of a body's file and phase among those known, which it joins if it is new; zero if it is inert.
-fn surface_number(d: &Dictionary, body: usize, known: &mut Vec<[String; 2]>) -> usize {
-    let own = |name: &str| format!("patch_ib({body})%{name}");
+fn surface_number(d: &Dictionary, owner: &Owner, known: &mut Vec<[String; 2]>) -> usize {
+    let own = |name: &str| owner.key(name);
     let names = ["surface_cantera_file", "surface_phase"];
     if d.count(&own("surface_reaction")) == 0 {
         names.map(own).iter().for_each(|key| d.require(!d.is_given(key), key, "needs `surface_reaction` = 1"));
         return 0;
     }
-    let wanted = names.map(|name| d.text(&if d.is_given(&own(name)) { own(name) } else { name.to_owned() }));
+    let [file, phase] = names.map(|name| if d.is_given(&own(name)) { own(name) } else { name.to_owned() });
+    let wanted = [d.mechanism(&file), d.text(&phase)];
     if !known.contains(&wanted) {
         known.push(wanted.clone());
     }
@@ -169,11 +171,11 @@ pub(super) fn read(d: &Dictionary, dims: usize) -> Result<(Model, Chemistry)> {
         "chem_params%transport_dt",
         "needs a CFL step, and viscosity or diffusion",
     );
-    let (file, phase) = (d.text("cantera_file"), d.get("cantera_phase"));
-    let bodies = 1..=if d.flag("ib") { d.count("num_ibs") } else { 0 };
-    let needs_heat = bodies.clone().any(|body| d.text(&format!("patch_ib({body})%thermal_bc")) == "energy_balance");
+    let (file, phase) = (d.mechanism("cantera_file"), d.get("cantera_phase"));
+    let owners = Owner::all(d);
+    let needs_heat = owners.iter().any(|owner| d.text(&owner.key("thermal_bc")) == "energy_balance");
     let mut surfaces = Vec::new();
-    chemistry.mechanisms = bodies.map(|body| surface_number(d, body, &mut surfaces)).collect();
+    chemistry.mechanisms = owners.iter().map(|owner| surface_number(d, owner, &mut surfaces)).collect();
     d.verdict()?;
 
     let gas = mechanism::read_gas(&file, d.source.folder(), phase.as_ref().and_then(|phase| phase.as_str()), needs)?;

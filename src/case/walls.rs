@@ -54,12 +54,5 @@ pub(super) fn read(d: &Dictionary, bodies: &[Body], scheme: &Scheme, chemistry: 
     d.require(options.cloud_weights, "ib_ip_interp", ghost_only);
     d.require(options.second_order_velocity, "ib_wall_order", ghost_only);
     d.require(options.compact_viscosity || scheme.viscous.is_none(), "ib_visc_compact", ghost_only);
-    for (index, body) in bodies.iter().enumerate() {
-        d.require(
-            body.wall.injected_species.is_none() || body.wall.blow_speed > 0.0,
-            &format!("patch_ib({})%inj_species", index + 1),
-            "needs a positive `v_blow` on the flux wall",
-        );
-    }
     Walls::Flux
 }

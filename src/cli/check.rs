@@ -1,13 +1,15 @@
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use fluxwall::backend::{BackendChoice, DeviceOptions};
 use fluxwall::case::{Schedule, Survey};
 use fluxwall::geometry::thinness::{CELLS_ACROSS, ThinCells, thinnest};
 use fluxwall::geometry::{Axis, Body, Grid, Repairs, Shape, Vector};
 use fluxwall::parallel::Ranks;
+use fluxwall::solver::Clock;
 use fluxwall::{Case, Device, Result, Simulation};
-use indicatif::HumanBytes;
+use indicatif::{HumanBytes, HumanDuration};
 
 use super::Exit;
 use super::arguments::CaseChanges;
@@ -15,7 +17,9 @@ use super::arguments::CaseChanges;
 /// A check must suit a login node, so it builds the initial state only if the arrays take no more than this.
 const MOST_BYTES: usize = 1 << 30;
 /// What finding the walls takes for each cell.
-const GEOMETRY_BYTES: usize = 5;
+const GEOMETRY_BYTES: usize = 9;
+const TRIAL_STEPS: usize = 5;
+const TRIAL_TIME: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,7 +38,8 @@ fn report_grid(case: &Case) {
     }
 }
 
-fn report_steps(simulation: &Simulation) {
+/// Gives the number of steps, as far as the first one tells.
+fn report_steps(simulation: &Simulation) -> f64 {
     let (case, limit, stable) = (simulation.case(), simulation.step_limit(), simulation.diffusion_limit());
     if stable.is_finite() {
         println!("diffusion: at first stable up to a step of {stable:.4e}");
@@ -48,10 +53,34 @@ fn report_steps(simulation: &Simulation) {
             if dt > limit.min(stable) {
                 eprintln!("warning: the step is past a limit of stability; lower `dt`");
             }
+            last_step as f64
         }
         Schedule::Cfl { number, end, .. } => {
-            println!("steps: about {:.0}, the first of {:.4e} (CFL {number})", end / (number * limit), number * limit)
+            let first = Clock::cfl_step(number, limit, stable);
+            println!("steps: about {:.0}, the first of {first:.4e} (CFL {number})", end / first);
+            end / first
         }
+    }
+}
+
+/// Takes a few steps, and goes by the fastest.
+fn report_time(simulation: &mut Simulation, steps: f64) {
+    let (began, mut times) = (Instant::now(), Vec::new());
+    while !simulation.is_finished() && times.len() < TRIAL_STEPS && (times.is_empty() || began.elapsed() < TRIAL_TIME) {
+        let start = Instant::now();
+        if let Err(error) = simulation.step() {
+            return eprintln!("warning: the run would fail at {error}");
+        }
+        times.push(start.elapsed());
+    }
+    if let Some(whole) =
+        times.iter().min().and_then(|step| Duration::try_from_secs_f64(step.as_secs_f64() * steps).ok())
+    {
+        let whole = HumanDuration(whole.max(Duration::from_secs(1)));
+        println!(
+            "time: about {whole} on this CPU ({}), if all steps are like the first",
+            simulation.device().description()
+        );
     }
 }
 
@@ -112,7 +141,7 @@ fn report_bodies(simulation: &Simulation) {
                 describe(shape, case.grid.dims).unwrap_or(format!("{:.1} cells across", 2.0 * body.reach() / width))
             }
         };
-        println!("body {}: {size}, {} wall faces", index + 1, faces[index]);
+        println!("body {}: {size}, {} pieces of wall", index + 1, faces[index]);
         warn_of_thin_parts(index + 1, body, width);
     }
     if let Some(index) = faces.iter().position(|&count| count == 0) {
@@ -150,7 +179,9 @@ pub fn execute(arguments: Arguments) -> Result<Exit> {
     report_bodies(&plan);
     plan.survey().into_iter().for_each(report_survey);
     if plan.device().peak_bytes() <= MOST_BYTES {
-        report_steps(&Simulation::new(case, device)?);
+        let mut simulation = Simulation::new(case, device)?;
+        let steps = report_steps(&simulation);
+        report_time(&mut simulation, steps);
     } else {
         println!(
             "steps: the initial state is checked only up to {}; try it coarser, with --set",

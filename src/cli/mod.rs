@@ -1,4 +1,4 @@
-//! The command line. Each command has a file, with its arguments and an `execute`.
+//! The command line. Each larger command has a file, with its arguments and an `execute`.
 
 mod arguments;
 mod bench;
@@ -6,13 +6,15 @@ mod check;
 mod compare;
 mod devices;
 mod kernels;
+mod new;
+mod plot;
 mod run;
 mod test;
 
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use fluxwall::Result;
 use fluxwall::parallel::{Ranks, run_job};
 
@@ -36,10 +38,14 @@ impl Exit {
 #[derive(Parser)]
 #[command(name = "fluxwall", version)]
 enum Command {
+    /// Write a starter case, with the files that it needs.
+    New(new::Arguments),
     /// Run a case.
     Run(run::Arguments),
     /// Check a case, and report its grid, memory, step limits and geometry.
     Check(check::Arguments),
+    /// Draw a run's fields or histories as a PNG picture.
+    Plot(plot::Arguments),
     /// Run a suite of cases against its golden files.
     Test(test::Arguments),
     /// Compare the folders of two runs.
@@ -50,6 +56,10 @@ enum Command {
     Kernels(kernels::Arguments),
     /// Say which backends work here, and why the others do not.
     Devices,
+    /// Print the JSON Schema of case files, for editors.
+    Schema,
+    /// Print a shell's completions.
+    Completions { shell: clap_complete::Shell },
 }
 
 fn execute(command: Command, ranks: &Ranks) -> Result<Exit> {
@@ -61,6 +71,16 @@ fn execute(command: Command, ranks: &Ranks) -> Result<Exit> {
         Command::Bench(arguments) => bench::execute(arguments, ranks),
         Command::Kernels(arguments) => kernels::execute(arguments),
         Command::Devices => Ok(devices::execute()),
+        Command::New(arguments) => new::execute(arguments),
+        Command::Plot(arguments) => plot::execute(arguments),
+        Command::Schema => {
+            println!("{:#}", fluxwall::case::schema());
+            Ok(Exit::Success)
+        }
+        Command::Completions { shell } => {
+            clap_complete::generate(shell, &mut Command::command(), "fluxwall", &mut std::io::stdout());
+            Ok(Exit::Success)
+        }
     }
 }
 

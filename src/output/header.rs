@@ -82,6 +82,15 @@ impl Header {
             (!same && parameters::is_fixed_on_restart(key)).then(|| format!("`{key}` was {then} and is now {now}"))
         };
         let mut conflicts: Vec<String> = keys.into_iter().filter_map(changed).collect();
+        let was_started = self.case.get("statistics_start").and_then(Value::as_f64);
+        if let Some(start) =
+            case.output.statistics_start.filter(|&start| start < self.clock.time && was_started != Some(start))
+        {
+            conflicts.push(format!(
+                "it has no statistics from {start:e}; `statistics_start` may be {:e} or later",
+                self.clock.time
+            ));
+        }
         let materials = materials(case);
         if materials != self.materials {
             conflicts.push(format!("it holds {}, not {}", self.materials.join(" "), materials.join(" ")));

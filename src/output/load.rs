@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use fluxwall_kernels::wall::surface::Adsorbed;
 use hdf5::File;
+use hdf5::types::VarLenUnicode;
 use ndarray::{Array3, s};
 
 use super::folder::Series;
 use super::header::{FORMAT_VERSION, Header};
-use super::save::{FACES, WALL_PATCHES, coverage_name, dataset_name};
+use super::save::{FACES, FLUID_FRACTION, SOLID, WALL_PATCHES, coverage_name, dataset_name};
 use crate::backend::Region;
 use crate::solver::Coverages;
 use crate::{Error, Result};
@@ -80,6 +81,25 @@ impl Stored {
             }
         }
         Ok(values.into_raw_vec_and_offset().0)
+    }
+
+    pub fn units(&self, name: &str) -> Result<String> {
+        let read = |file: File| file.dataset(&dataset_name(name))?.attr("units")?.read_scalar::<VarLenUnicode>();
+        damaged(&self.pieces[0], File::open(&self.pieces[0]).and_then(read)).map(|units| units.to_string())
+    }
+
+    /// The fluid's share of each cell of a box.
+    pub fn fluid_fractions(&self, region: Region) -> Result<Vec<f64>> {
+        match self.header.patches.is_empty() {
+            true => Ok(self.field(SOLID, region)?.into_iter().map(|solid| 1.0 - solid).collect()),
+            false => self.field(FLUID_FRACTION, region),
+        }
+    }
+
+    /// The dimensions that masses, forces and the like are summed over: 3 for the rings of an axisymmetric grid.
+    pub fn extensive_dims(&self) -> usize {
+        let is_axisymmetric = self.header.case.get("cyl_coord").is_some_and(|flag| flag == true);
+        self.region().extent.iter().filter(|&&cells| cells > 1).count() + usize::from(is_axisymmetric)
     }
 
     /// The coverages on the walls of every piece that comes within two cells of a box, round a periodic side too.

@@ -6,15 +6,25 @@ use std::path::{Path, PathBuf};
 use super::folder::{self, Series, TEXT};
 use super::header::Header;
 use super::load::Stored;
+use crate::case::Case;
 use crate::error::AtPath;
-use crate::solver::{Simulation, state_names};
+use crate::solver::{Simulation, state_names, statistics_names};
 use crate::{Error, Result};
 
+/// The fields that a case takes from a state. Statistics that have not begun need none.
+fn needed(case: &Case, header: &Header) -> Vec<String> {
+    let (mut names, has_begun) = (state_names(case), case.output.statistics_start < Some(header.clock.time));
+    names.truncate(names.len() - if has_begun { 0 } else { statistics_names(case).len() });
+    names
+}
+
 /// The states that a restart may use, newest first. With a `label` other than zero, only the save that bears it.
-fn candidates(folder: &Path, label: u64, needed: &[String], skipped: &mut Vec<Error>) -> Vec<Stored> {
+fn candidates(folder: &Path, label: u64, case: &Case, skipped: &mut Vec<Error>) -> Vec<Stored> {
     let mut found = Vec::new();
     for series in [Series::Checkpoints, Series::Saves] {
-        let is_whole = |header: &Header| !header.single_precision && needed.iter().all(|n| header.fields.contains(n));
+        let is_whole = |header: &Header| {
+            !header.single_precision && needed(case, header).iter().all(|n| header.fields.contains(n))
+        };
         let entries = series.list(folder);
         let opened = entries.iter().rev().map(|entry| Stored::open(folder, series, entry));
         let readable = opened.filter_map(|stored| stored.map_err(|error| skipped.push(error)).ok());
@@ -32,8 +42,8 @@ fn candidates(folder: &Path, label: u64, needed: &[String], skipped: &mut Vec<Er
 /// The result is `None` if the folder holds no state past the initial one.
 pub(super) fn resume(folder: &Path, simulation: &mut Simulation, warn: &dyn Fn(String)) -> Result<Option<Stored>> {
     let (case, ranks, mut skipped) = (simulation.case().clone(), simulation.ranks().clone(), Vec::new());
-    let (label, names) = (case.schedule.first_save(), state_names(&case));
-    let candidates = candidates(folder, label, &names, &mut skipped);
+    let label = case.schedule.first_save();
+    let candidates = candidates(folder, label, &case, &mut skipped);
     let mut has_damage = !skipped.is_empty();
     skipped.into_iter().for_each(|error| warn(format!("{error}; passing over it")));
     for stored in candidates {
@@ -45,7 +55,8 @@ pub(super) fn resume(folder: &Path, simulation: &mut Simulation, warn: &dyn Fn(S
         if stored.header.clock.step == 0 {
             break;
         }
-        let state: Result<Vec<_>> = names.iter().map(|name| stored.field(name, simulation.block().region)).collect();
+        let state: Result<Vec<_>> =
+            needed(&case, &stored.header).iter().map(|name| stored.field(name, simulation.block().region)).collect();
         let coverages = stored.coverages(case.adsorbed(), simulation.block().region);
         match ranks.all_or_none(state.and_then(|state| Ok((state, coverages?)))) {
             Ok((state, coverages)) => {

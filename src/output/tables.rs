@@ -62,3 +62,19 @@ pub fn drive_row(time: f64, drive: &Drive) -> Vec<f64> {
     let [x, y, z, heat] = drive.strengths;
     [&[time][..], &drive.measured.unwrap_or_default(), &[-x, -y, -z, heat]].concat()
 }
+
+/// A column's units. An extensive one is per length of each axis that is not among the `dims` summed over.
+pub fn units(column: &str, dims: usize) -> String {
+    #[rustfmt::skip]
+    const BY_PREFIX: [(&str, &str, bool); 18] = [
+        ("mass_rate", "kg/s", true), ("mass_flux", "kg/(m² s)", false), ("mass", "kg", true),
+        ("momentum", "kg m/s", true), ("energy", "J", true), ("velocity", "m/s", false), ("area", "m²", true),
+        ("pressure_force", "N", true), ("viscous_force", "N", true), ("pressure_gradient", "Pa/m", false),
+        ("pressure", "Pa", false), ("torque", "N m", true), ("heat_source", "W/m³", false), ("heat", "W", true),
+        ("temperature", "K", false), ("density", "kg/m³", false), ("sound_speed", "m/s", false), ("", "m", false),
+    ];
+    let name = column.trim_start_matches("wall_");
+    let (_, units, is_extensive) =
+        BY_PREFIX.iter().find(|(prefix, ..)| name.starts_with(prefix)).expect("the last is empty");
+    format!("{units}{}", if *is_extensive { [" per m²", " per m", ""][dims.clamp(1, 3) - 1] } else { "" })
+}

@@ -32,6 +32,11 @@ impl Clock {
         }
     }
 
+    /// The step at a CFL number, unless diffusion allows less.
+    pub fn cfl_step(number: f64, limit: f64, stable: f64) -> f64 {
+        (number * limit).min(DIFFUSION_SHARE * stable)
+    }
+
     /// The next step's length. `limit` is the longest step at a CFL number of one, and `stable` that of diffusion.
     pub(super) fn next_dt(&mut self, case: &Case, limit: f64, stable: f64) -> Result<f64> {
         let (step, time) = (self.step + 1, self.time);
@@ -39,7 +44,7 @@ impl Clock {
         let dt = match case.schedule {
             Schedule::Fixed { dt, .. } => dt,
             Schedule::Cfl { number, adaptive, .. } => {
-                let allowed = (number * limit).min(DIFFUSION_SHARE * stable);
+                let allowed = Self::cfl_step(number, limit, stable);
                 let first = *self.first_dt.get_or_insert(allowed);
                 if adaptive && allowed < LEAST_STEP_SHARE * first {
                     return failed(format!(

@@ -12,7 +12,9 @@ pub(super) const STEP_LIMIT: usize = 0;
 pub(super) const DIFFUSION_LIMIT: usize = 1;
 pub(super) const FAILURE: usize = 2;
 pub(super) const DT: usize = 3;
-pub(super) const ACCELERATION: usize = 4;
+/// The step's share in the running means.
+pub(super) const STATISTICS_WEIGHT: usize = 4;
+pub(super) const ACCELERATION: usize = 5;
 /// The force per volume and the heat source, then (results) the sums that steer them.
 pub(super) const DRIVE: usize = ACCELERATION + 3;
 pub(super) const SUMS: usize = DRIVE + 4;
@@ -39,7 +41,10 @@ pub(super) fn layout(case: &Case) -> Layout {
 /// Sets `values` for the step of length `dt` that starts at `time`.
 pub(super) fn fill(case: &Case, time: f64, dt: f64, drive: [f64; 4], values: &mut Vec<f64>) {
     values.clear();
-    values.extend([f64::INFINITY, f64::INFINITY, f64::INFINITY, dt].into_iter().chain(case.forcing.acceleration(time)));
+    let weight = case.output.statistics_start.map_or(0.0, |start| super::derived::statistics_weight(start, time, dt));
+    values.extend(
+        [f64::INFINITY, f64::INFINITY, f64::INFINITY, dt, weight].into_iter().chain(case.forcing.acceleration(time)),
+    );
     values.extend(drive);
     values.resize(WAVES, 0.0);
     if let Some(stirring) = &case.forcing.stirring {

@@ -5,6 +5,7 @@ use fluxwall_kernels::flow::{Point, Primitive};
 use fluxwall_kernels::trace::{Field, Value};
 
 use super::control;
+use super::derived::statistics_count;
 use super::tables::AxisTable;
 use crate::Result;
 use crate::backend::{Binder, Buffer, Device, Layout};
@@ -33,6 +34,9 @@ pub(super) struct Fields {
     pub transport_layers: usize,
     /// The marker; then, for the ghost-cell wall, the index of the wall face above the cell on each axis.
     pub markers: Option<Buffer>,
+    /// The fields that are worked out for a save, and the running means and variances.
+    pub derived: Option<Buffer>,
+    pub statistics: Option<Buffer>,
     pub control: Buffer,
     /// Per body, if some change with time.
     pub body_temperatures: Option<Buffer>,
@@ -64,7 +68,9 @@ impl Fields {
             Walls::GhostCell(_) => Some(1 + dims),
         };
         let copies = 1 + usize::from(fused);
-        let optional: usize = [gradients, transport, markers].iter().flatten().sum();
+        let [derived, statistics] =
+            [case.output.derived.len(), statistics_count(case)].map(|count| (count > 0).then_some(count));
+        let optional: usize = [gradients, transport, markers, derived, statistics].iter().flatten().sum();
         device.reserve(layout(2 * model.conserved_count() + copies * primitive + optional).bytes())?;
 
         let mut allocate = |name, components: Option<usize>| {
@@ -72,7 +78,10 @@ impl Fields {
         };
         let (gradients, transport, markers) =
             (allocate("gradients", gradients)?, allocate("transport", transport)?, allocate("markers", markers)?);
+        let (derived, statistics) = (allocate("derived", derived)?, allocate("statistics", statistics)?);
         Ok(Self {
+            derived,
+            statistics,
             state: device.allocate("state", layout(model.conserved_count()))?,
             accumulator: device.allocate("accumulator", layout(model.conserved_count()))?,
             primitives: (0..copies).map(|_| device.allocate("primitive", layout(primitive))).collect::<Result<_>>()?,

@@ -4,6 +4,7 @@ mod characteristic;
 mod clock;
 mod columns;
 mod control;
+mod derived;
 mod drive;
 mod fields;
 mod halo;
@@ -30,8 +31,10 @@ pub use memory::{Coverages, Memory};
 pub use occupancy::{Occupancy, PartCell};
 use plan::Plan;
 pub use probes::Reading;
-pub use snapshot::{Snapshot, Variable, budget_names, conserved_names, material_names, state_names, variable_names};
-use tasks::Routine;
+pub use snapshot::{
+    Snapshot, Variable, budget_names, conserved_names, material_names, state_names, statistics_names, variable_names,
+};
+use tasks::{Routine, Task};
 pub use walls::{BodyLoad, SurfaceRecord};
 
 use crate::backend::{Cell, Device, Launch, Phase};
@@ -46,6 +49,8 @@ pub struct Simulation {
     plan: Plan,
     /// One step for each array of primitive variables that it may start from.
     steps: Vec<Routine>,
+    /// Likewise, what works out the derived fields.
+    derivations: Vec<Routine>,
     stages_done: usize,
     clock: Clock,
     /// The host's copy of the control array.
@@ -81,10 +86,12 @@ impl Simulation {
         let plan = Plan::new(&case, block, geometry, &ranks, &mut device)?;
 
         let parities = if case.scheme.stages.len() % 2 == 1 { plan.fields.primitives.len() } else { 1 };
-        let mut steps = Routine::prepare(
-            &mut device,
-            [plan.start(&case)].into_iter().chain((0..parities).map(|parity| plan.step(&case, parity))).collect(),
-        )?;
+        let per_parity = |tasks: fn(&Plan, &Case, usize) -> Vec<Task>| {
+            (0..parities).map(|parity| tasks(&plan, &case, parity)).collect()
+        };
+        let lists: [Vec<Vec<Task>>; 3] = [vec![plan.start(&case)], per_parity(Plan::step), per_parity(Plan::derive)];
+        let mut steps = Routine::prepare(&mut device, lists.into_iter().flatten().collect())?;
+        let derivations = steps.split_off(1 + parities);
         let (start, memory) = (steps.remove(0), Memory::new(&case));
         let (clock, control, loads) = (Clock::default(), Vec::new(), Vec::new());
         let mut simulation = Self {
@@ -93,6 +100,7 @@ impl Simulation {
             device,
             plan,
             steps,
+            derivations,
             stages_done: 0,
             clock,
             control,
@@ -136,12 +144,17 @@ impl Simulation {
         })
     }
 
-    /// Continues from a stored moment. `state` holds this block's fields, in the order of [`state_names`].
+    /// Continues from a stored moment. `state` holds this block's fields, in the order of [`state_names`]. It may
+    /// lack the statistics if they have not begun.
     pub fn resume(&mut self, clock: Clock, memory: &Memory, state: &[Vec<f64>], coverages: &Coverages) -> Result<()> {
-        let (conserved, offsets) = state.split_at(self.case.model.conserved_count());
+        let (conserved, mut rest) = state.split_at(self.case.model.conserved_count());
         self.device.restore(self.plan.fields.accumulator, 0, conserved)?;
         if let Some(component) = fields::conduction_offset_component(&self.case) {
-            self.device.restore(self.plan.primitive(0), component, offsets)?;
+            self.device.restore(self.plan.primitive(0), component, &rest[..1])?;
+            rest = &rest[1..];
+        }
+        if let Some(statistics) = self.plan.fields.statistics.filter(|_| !rest.is_empty()) {
+            self.device.restore(statistics, 0, rest)?;
         }
         self.plan
             .walls
@@ -264,8 +277,24 @@ impl Simulation {
         self.plan.walls.as_ref().map_or(Ok(Vec::new()), |walls| walls.surface(&self.case, &mut self.device))
     }
 
+    /// The statistics, then the derived fields.
+    fn extra_fields(&mut self) -> Result<Vec<Vec<f64>>> {
+        if self.plan.fields.derived.is_some() {
+            self.derivations[self.stages_done % self.derivations.len()].run(
+                &mut self.device,
+                &self.plan.halo,
+                &self.ranks,
+            )?;
+        }
+        let mut fields = Vec::new();
+        for buffer in [self.plan.fields.statistics, self.plan.fields.derived].into_iter().flatten() {
+            fields.extend(self.device.snapshot(buffer, &Vec::from_iter(0..buffer.layout().components))?);
+        }
+        Ok(fields)
+    }
+
     pub fn snapshot(&mut self) -> Result<Snapshot> {
-        let _phase = Phase::begin(c"snapshot");
+        let (_phase, extras) = (Phase::begin(c"snapshot"), self.extra_fields()?);
         let (model, primitive) = (&self.case.model, self.plan.primitive(self.stages_done));
         let conserved = self.device.snapshot(self.plan.fields.state, &Vec::from_iter(0..model.conserved_count()))?;
         // A mixture's partial densities and volume fractions are the same in both forms.
@@ -283,6 +312,7 @@ impl Simulation {
             clock: self.clock,
             conserved,
             primitive,
+            extras,
             occupancy: self.occupancy.clone(),
             memory: self.memory.clone(),
             coverages: self

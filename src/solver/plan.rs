@@ -10,7 +10,7 @@ use super::probes::Probes;
 use super::sweep::Sweep;
 use super::tasks::{Task, launches};
 use super::walls::{Geometry, WallKernels};
-use super::{drive, update, viscous};
+use super::{derived, drive, update, viscous};
 use crate::backend::{Buffer, Device, Launch};
 use crate::case::{Case, Reactions, Side, Walls};
 use crate::parallel::{Block, Ranks};
@@ -132,6 +132,13 @@ impl Plan {
             .collect()
     }
 
+    /// Works out the derived fields after some number of stages.
+    pub fn derive(&self, case: &Case, stages_done: usize) -> Vec<Task> {
+        let stage = self.stage(case, 0, stages_done);
+        let tasks = |results| self.fill_halo(stage, true).chain(launches([derived::derive(stage, results)])).collect();
+        self.fields.derived.map_or(Vec::new(), tasks)
+    }
+
     /// A step that follows some number of stages.
     pub fn step(&self, case: &Case, stages_done: usize) -> Vec<Task> {
         let stages: Vec<Stage> =
@@ -145,6 +152,7 @@ impl Plan {
             ));
         }
         tasks.extend(flow);
+        tasks.extend(launches(derived::accumulate(last)));
         tasks.extend(launches(self.walls.iter().flat_map(|walls| walls.after_step(last)).chain(self.observers(last))));
         tasks
     }

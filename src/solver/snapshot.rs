@@ -29,6 +29,8 @@ pub struct Snapshot {
     pub conserved: Vec<Vec<f64>>,
     /// The stored primitive components, or nothing where `conserved` has the same.
     pub(super) primitive: Vec<Option<Vec<f64>>>,
+    /// The statistics, then the derived fields.
+    pub(super) extras: Vec<Vec<f64>>,
     pub occupancy: Arc<Occupancy>,
     pub surface: Vec<SurfaceRecord>,
     pub memory: Memory,
@@ -67,17 +69,36 @@ const CONDUCTION_OFFSET: &str = "ghost_conduction_offset";
 /// The fields from which a run can continue.
 pub fn state_names(case: &Case) -> Vec<String> {
     let offset = conduction_offset_component(case).map(|_| CONDUCTION_OFFSET.to_owned());
-    conserved_names(&case.model).into_iter().map(|(name, _)| name).chain(offset).collect()
+    conserved_names(&case.model).into_iter().map(|(name, _)| name).chain(offset).chain(statistics_names(case)).collect()
+}
+
+/// The running means, then the variances, with their units.
+fn statistics(case: &Case) -> Vec<(String, &'static str)> {
+    let squared = |units: &str| match units {
+        "kg/m^3" => "kg^2/m^6",
+        "m/s" => "m^2/s^2",
+        "Pa" => "Pa^2",
+        "K" => "K^2",
+        _ => "1",
+    };
+    let kept = || viewed(case).into_iter().filter(|_| case.output.statistics_start.is_some());
+    let variances = kept().map(|(name, units, _)| (format!("variance_{name}"), squared(units)));
+    kept().map(|(name, units, _)| (format!("mean_{name}"), units)).chain(variances).collect()
+}
+
+pub fn statistics_names(case: &Case) -> Vec<String> {
+    statistics(case).into_iter().map(|(name, _)| name).collect()
 }
 
 enum Origin {
     Density,
     Primitive(usize),
     Conserved(usize),
+    Extra(usize),
 }
 
-/// Each field's name, units and origin: those that people look at, then the state.
-fn catalogue(case: &Case) -> Vec<(String, &'static str, Origin)> {
+/// The name, units and origin of each field that people look at.
+fn viewed(case: &Case) -> Vec<(String, &'static str, Origin)> {
     let model = &case.model;
     let (velocity, pressure) = (model.density_count(), model.density_count() + model.dims);
     let mut all = vec![("density".to_owned(), "kg/m^3", Origin::Density)];
@@ -86,10 +107,21 @@ fn catalogue(case: &Case) -> Vec<(String, &'static str, Origin)> {
     all.extend(temperature_component(case).map(|k| ("temperature".to_owned(), "K", Origin::Primitive(k))));
     let species = material_names(model).into_iter().filter(|_| model.gas().is_some());
     all.extend(species.zip(pressure + 1..).map(|(name, k)| (format!("Y_{name}"), "1", Origin::Primitive(k))));
+    all
+}
+
+/// Those fields, then the state, the statistics and the derived fields.
+fn catalogue(case: &Case) -> Vec<(String, &'static str, Origin)> {
+    let (model, mut all) = (&case.model, viewed(case));
     all.extend(
         conserved_names(model).into_iter().zip(0..).map(|((name, units), k)| (name, units, Origin::Conserved(k))),
     );
     all.extend(conduction_offset_component(case).map(|k| (CONDUCTION_OFFSET.to_owned(), "K", Origin::Primitive(k))));
+    let derived =
+        case.output.derived.iter().map(|field| field.name_and_units()).map(|(name, units)| (name.to_owned(), units));
+    all.extend(
+        statistics(case).into_iter().chain(derived).zip(0..).map(|((name, units), k)| (name, units, Origin::Extra(k))),
+    );
     all
 }
 
@@ -118,6 +150,7 @@ impl Snapshot {
             let values = match origin {
                 Origin::Density => self.density(),
                 Origin::Primitive(component) => self.primitive(component).into(),
+                Origin::Extra(index) => self.extras[index][..].into(),
                 Origin::Conserved(component) => self.conserved[component][..].into(),
             };
             Variable { name, units, values }

@@ -1,6 +1,7 @@
 //! Compressible flow at one point or one face: the equation of state, reconstruction, fluxes and sides.
 
 pub mod characteristic;
+mod derived;
 mod fluids;
 mod model;
 pub mod muscl;
