@@ -17,7 +17,8 @@ use crate::mechanism::{self, Needs};
 pub enum Reactions {
     #[default]
     Off,
-    InStages,
+    /// With the integrator for cells whose reactions are too fast for that.
+    InStages(Stiff),
     Split(Substeps),
     /// For half a step before the flow's, and half a step after it.
     Stiff(Stiff),
@@ -95,15 +96,14 @@ fn reactions(d: &Dictionary) -> Reactions {
         return Reactions::Off;
     }
     let (least, adaptive) = (d.count("chem_params%reaction_substeps"), d.flag("chem_params%adap_substeps"));
+    let [relative, absolute] = ["relative", "absolute"].map(|kind| d.real(&format!("chem_params%{kind}_tolerance")));
+    d.require((1e-12..=0.1).contains(&relative), "chem_params%relative_tolerance", "must be from 1e-12 to 0.1");
     if d.text("chem_params%integrator") == "stiff" {
         d.require(
             least == 0 && !adaptive,
             "chem_params%reaction_substeps",
             "the stiff integrator chooses its own steps; remove this",
         );
-        let [relative, absolute] =
-            ["relative", "absolute"].map(|kind| d.real(&format!("chem_params%{kind}_tolerance")));
-        d.require((1e-12..=0.1).contains(&relative), "chem_params%relative_tolerance", "must be from 1e-12 to 0.1");
         return Reactions::Stiff(Stiff { relative, absolute });
     }
     for key in ["chem_params%relative_tolerance", "chem_params%absolute_tolerance"] {
@@ -115,7 +115,11 @@ fn reactions(d: &Dictionary) -> Reactions {
         "chem_params%adap_substeps",
         "needs 1 ≤ `reaction_substeps` ≤ `reaction_substeps_max`",
     );
-    if least == 0 { Reactions::InStages } else { Reactions::Split(Substeps { least, most }) }
+    if least == 0 {
+        Reactions::InStages(Stiff { relative, absolute })
+    } else {
+        Reactions::Split(Substeps { least, most })
+    }
 }
 
 /// The place, from 1, of a body's file and phase among those known, which it joins if it is new; zero if it is inert.

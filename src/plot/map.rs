@@ -26,16 +26,16 @@ pub(super) fn size(slice: &Slice) -> (u32, u32) {
     (LEFT + width + SCALE, TOP + height + BOTTOM)
 }
 
-/// Per pixel along an axis: its cell, and the two cells whose centres enclose it with the second one's weight.
-fn pixels(slice: &Slice, side: usize, count: u32) -> Vec<(usize, [usize; 2], f64)> {
-    let (faces, centres, [low, high]) = (&slice.faces[side], slice.centres(side), ends(&slice.faces[side]));
+/// Per pixel along an axis, the two cells whose centres enclose it, and the second one's weight.
+fn pixels(slice: &Slice, side: usize, count: u32) -> Vec<([usize; 2], f64)> {
+    let (centres, [low, high]) = (slice.centres(side), ends(&slice.faces[side]));
     let place = |pixel: u32| {
         let at = low + (high - low) * (f64::from(pixel) + 0.5) / f64::from(count);
         let next = centres.partition_point(|&centre| centre < at);
         let pair = [next.max(1) - 1, next.min(centres.len() - 1)];
         let weight =
             if pair[0] == pair[1] { 0.0 } else { (at - centres[pair[0]]) / (centres[pair[1]] - centres[pair[0]]) };
-        (faces.partition_point(|&face| face < at).clamp(1, centres.len()) - 1, pair, weight)
+        (pair, weight)
     };
     (0..count).map(place).collect()
 }
@@ -66,8 +66,8 @@ impl Map<'_> {
     fn paint(&self, area: &Area) -> Drawn {
         let (slice, (width, height)) = (self.slice, area.dim_in_pixel());
         let (columns, row_length) = (pixels(slice, 0, width), slice.faces[0].len() - 1);
-        for (y, (_, rows, up)) in (0..height as i32).rev().zip(pixels(slice, 1, height)) {
-            for (x, (_, pair, right)) in (0..).zip(&columns) {
+        for (y, (rows, up)) in (0..height as i32).rev().zip(pixels(slice, 1, height)) {
+            for (x, (pair, right)) in (0..).zip(&columns) {
                 let corner = |[i, j]: [usize; 2]| {
                     let cell = rows[j] * row_length + pair[i];
                     let weight = [1.0 - right, *right][i] * [1.0 - up, up][j] * slice.fluid[cell];
@@ -100,7 +100,7 @@ impl Map<'_> {
             .label_style(TEXT)
             .y_labels(7)
             .y_desc(label)
-            .y_label_formatter(&|y| tick(*y, self.range))
+            .y_label_formatter(&|y| format!(" {}", tick(*y, self.range)))
             .draw()?)
     }
 

@@ -11,7 +11,7 @@ const AXES: [&str; 3] = ["x", "y", "z"];
 /// The fields that are worked out from the saved ones: their names and units.
 pub const COMPUTED: [(&str, &str); 3] = [("speed", "m/s"), ("vorticity", "1/s"), ("schlieren", "1")];
 /// A schlieren picture is `exp(−k|∇ρ|/max|∇ρ|)`, with this k (Quirk & Karni 1996).
-const SCHLIEREN_CONTRAST: f64 = 20.0;
+const SCHLIEREN_CONTRAST: f64 = 10.0;
 
 /// A plane across an axis, written as `z=0.5`, or as `z` for the middle one.
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +74,7 @@ impl Slice {
             region = region.along(axis, cells_within(&all, view.window[side].unwrap_or([f64::MIN, f64::MAX]), axis)?);
             faces[side] = all[region.start[axis] as usize..][..=region.extent[axis]].to_vec();
         }
-        let place = if whole.extent[2] > 1 { format!(", {} = {at:.4} m", AXES[plane.axis]) } else { String::new() };
+        let place = if whole.extent[2] > 1 { format!(", {} = {at:.3e} m", AXES[plane.axis]) } else { String::new() };
         let has_species = save.header.fields.iter().any(|name| name.starts_with("Y_"));
         let name = view.field.clone().unwrap_or(if has_species { "temperature" } else { "density" }.to_owned());
         let (time, fluid) = (save.header.clock.time, save.fluid_fractions(region)?);

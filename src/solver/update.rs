@@ -3,7 +3,6 @@
 use fluxwall_kernels::Real;
 use fluxwall_kernels::flow::sources::push;
 use fluxwall_kernels::flow::{Conserved, Medium, Point};
-use fluxwall_kernels::gas::stiff::Stiff;
 use fluxwall_kernels::math::{dot, sum, zip_with};
 use fluxwall_kernels::trace::{Field, Reduction, Value};
 
@@ -16,9 +15,8 @@ use crate::case::{Case, Reactions, Schedule, Walls};
 
 /// A mass fraction whose swings change nothing.
 const NEGLIGIBLE: f64 = 1e-7;
-/// Integrates the cells whose reactions are too fast for the stages.
-const RESCUE: Stiff = Stiff { relative: 1e-5, absolute: 1e-12 };
-/// With more species, a GPU would spend far longer compiling that than the rest of the case, so the run stops instead.
+/// With more species, a GPU would spend far longer compiling the stiff integrator than the rest of the case, so a run
+/// whose reactions are too fast for the stages stops instead.
 const MOST_SPECIES_RESCUED: usize = 20;
 
 pub(super) fn load_conserved(case: &Case, field: Field) -> Conserved<Value> {
@@ -45,7 +43,9 @@ fn overshoot(case: &Case, point: &Point<Value>, rates: &[Value], dt: Value) -> V
 
 /// Adds the reaction source of a stage. A cell for which the step is too long gets its mean rates over the step.
 pub(super) fn reactions(stage: Stage) -> Option<Launch> {
-    let gas = stage.case.model.gas().filter(|_| stage.case.chemistry.reactions == Reactions::InStages)?;
+    let (Some(gas), Reactions::InStages(rescue)) = (stage.case.model.gas(), stage.case.chemistry.reactions) else {
+        return None;
+    };
     Some(Launch::map("reactions", stage.block.interior(), |binder| {
         let (cell, dt) = (stage.cell(binder), binder.at(stage.fields.control).load(control::DT));
         let (point, count) = (cell.point(), gas.species.len());
@@ -56,7 +56,7 @@ pub(super) fn reactions(stage: Stage) -> Option<Launch> {
         if count <= MOST_SPECIES_RESCUED {
             rates.push(0.0.into());
             rates = Value::when(is_unstable.and(takes_sources(cell)), &rates, || {
-                let reacted = RESCUE.react(gas, masses, point.conserved.internal_energy(), dt);
+                let reacted = rescue.react(gas, masses, point.conserved.internal_energy(), dt);
                 [zip_with(masses, &reacted, |old, new| (new - old) * dt.recip()), vec![reacted[count]]].concat()
             });
             code = rates[count].above(0.0).select(Fault::Chemistry.code(), Fault::NONE);

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString};
 use std::ptr::null_mut;
+use std::sync::OnceLock;
 
 use cubecl_hip_sys as sys;
 
@@ -11,11 +12,16 @@ use crate::{Error, Result};
 
 /// The node through which ROCm reaches its devices.
 pub(super) fn driver_is_present() -> bool {
-    std::path::Path::new("/dev/kfd").exists() && sys::is_available()
+    std::path::Path::new("/dev/kfd").exists() && require_libraries().is_ok()
 }
 
 /// Every binding panics unless the libraries are there.
 fn require_libraries() -> Result<()> {
+    static OUTCOME: OnceLock<Result<()>> = OnceLock::new();
+    OUTCOME.get_or_init(load_libraries).clone()
+}
+
+fn load_libraries() -> Result<()> {
     // The bindings do not say why a library would not load, so those under `ROCM_PATH` are opened here first.
     let open = |root: &std::ffi::OsStr, name: &str| {
         // SAFETY: these are AMD's own libraries, which the bindings load too.
