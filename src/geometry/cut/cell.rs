@@ -97,6 +97,7 @@ struct Parent {
     steps: [f64; 3],
     /// The nodes that it visits, by their place among the 27.
     nodes: [usize; 4],
+    corners: [Point; 4],
 }
 
 impl Parent {
@@ -104,10 +105,11 @@ impl Parent {
         const PLANE: &[&[usize]] = &[&[0, 1], &[1, 0]];
         const SPACE: &[&[usize]] = &[&[0, 1, 2], &[0, 2, 1], &[1, 0, 2], &[1, 2, 0], &[2, 0, 1], &[2, 1, 0]];
         let path = move |axes: &'static [usize], corner: usize| {
-            let mut parent = Self { axes, steps: [0.0; 3], nodes: [13; 4] };
+            let mut parent = Self { axes, steps: [0.0; 3], nodes: [13; 4], corners: [Point::zeros(); 4] };
             for (step, &axis) in axes.iter().enumerate() {
                 let (sign, stride) = ((corner >> axis & 1) as isize * 2 - 1, 3isize.pow(axis as u32));
                 parent.steps[step] = sign as f64 * half[axis];
+                parent.corners[step + 1] = parent.corners[step] + Point::ith(axis, parent.steps[step]);
                 parent.nodes[step + 1] = parent.nodes[step].wrapping_add_signed(sign * stride);
             }
             parent
@@ -117,11 +119,7 @@ impl Parent {
     }
 
     fn at(&self, weights: &[f64; 4]) -> Point {
-        let mut point = Point::zeros();
-        for (step, &axis) in self.axes.iter().enumerate() {
-            point[axis] = self.steps[step] * weights[step + 1..].iter().sum::<f64>();
-        }
-        point
+        self.corners[1] * weights[1] + self.corners[2] * weights[2] + self.corners[3] * weights[3]
     }
 
     fn normal(&self, level: &Level) -> Point {
@@ -189,10 +187,14 @@ fn integrate(dims: usize, half: Vector, bodies: &[[f64; 27]]) -> (Moments, [Mome
     let (mut pieces, mut spare) = (Pieces::default(), Pieces::default());
     for parent in Parent::all(dims, half) {
         let level = |body: usize| parent.nodes.map(|node| bodies[body][node]);
+        let signs = |body: usize| level(body).into_iter().take(dims + 1).map(|distance| distance > 0.0);
+        if (0..bodies.len()).any(|body| !signs(body).any(|is_fluid| is_fluid)) {
+            continue;
+        }
         pieces.clear();
         pieces.volume.push(Simplex::spanning(0..dims + 1));
         pieces.face.push(Simplex::spanning(1..dims + 1));
-        for body in 0..bodies.len() {
+        for body in (0..bodies.len()).filter(|&body| !signs(body).all(|is_fluid| is_fluid)) {
             pieces.clip(body, &level(body), &mut spare);
             std::mem::swap(&mut pieces, &mut spare);
         }

@@ -85,7 +85,8 @@ fn search(grid: &Grid, region: Region, images: &[&Image]) -> Found {
 /// periodic mirrors, so that a face on it is the same from both cells.
 fn fold(axis: &Axis, i: i64) -> (i64, bool) {
     let count = axis.cells() as i64;
-    let turn = i.rem_euclid(if axis.is_periodic() { count } else { 2 * count });
+    let turn =
+        if (0..count).contains(&i) { i } else { i.rem_euclid(if axis.is_periodic() { count } else { 2 * count }) };
     if turn < count { (turn, false) } else { (2 * count - 1 - turn, true) }
 }
 
