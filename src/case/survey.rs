@@ -9,7 +9,7 @@ use super::dictionary::AXES;
 use super::{Case, Side};
 use crate::backend::Cell;
 use crate::geometry::connectivity::{Connectivity, Passage};
-use crate::geometry::cut::CutCells;
+use crate::geometry::cut::{CutCells, MOST_PATCHES};
 use crate::geometry::thinness::ThinCells;
 use crate::parallel::{Block, Ranks};
 use crate::{Error, Result};
@@ -34,6 +34,7 @@ impl Case {
     /// Surveys the flux wall's geometry, and refuses a flow that is driven where it cannot go. Every rank calls this
     /// and gets the same. `cells` must hold the rank's block and one more layer.
     pub fn survey(&self, cells: &CutCells, block: &Block, ranks: &Ranks) -> Result<Survey> {
+        ranks.all_or_none(self.check_cells(cells, block))?;
         let passage_at = |cell: Cell, axis: usize, side: usize| {
             let point = std::array::from_fn(|a| self.grid.axes[a].patch_centres[cell[a] as usize]);
             let side = &self.sides[axis][side];
@@ -48,6 +49,28 @@ impl Case {
             )));
         }
         Ok(Survey { connectivity, thin_cells: ThinCells::new(&self.grid, cells, block.region, ranks) })
+    }
+
+    fn check_cells(&self, cells: &CutCells, block: &Block) -> Result<()> {
+        let crowded = cells.crowded_cell(block.region).map(|cell| {
+            (
+                cell,
+                "num_ibs".to_owned(),
+                format!("more than {MOST_PATCHES} bodies have a wall in one cell; refine the grid"),
+            )
+        });
+        let broken = cells.broken_seam(block.region).map(|(cell, axis)| {
+            let problem =
+                "the walls on the two periodic sides do not meet; align or shorten the body that crosses them";
+            (cell, format!("bc_{}%beg", AXES[axis]), problem.to_owned())
+        });
+        crowded.or(broken).map_or(Ok(()), |(cell, key, problem)| {
+            Err(Error::Input(format!(
+                "{}: `{key}`: at {:?}, {problem}",
+                self.path.display(),
+                &self.grid.centre(cell)[..self.grid.dims]
+            )))
+        })
     }
 
     /// The keys of the sides that have a kind of passage.

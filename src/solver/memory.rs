@@ -19,7 +19,7 @@ pub struct Memory {
 /// The adsorbed species on some patches of wall.
 #[derive(Clone, Debug, Default)]
 pub struct Coverages {
-    /// 1024 times the global position of each patch's cell, plus its place among that cell's patches.
+    /// 16 times the global position of each patch's cell, plus its place among that cell's patches.
     pub patches: Vec<u64>,
     /// Per species, then per patch.
     pub values: Vec<Vec<f64>>,

@@ -259,3 +259,27 @@ fn a_wall_blows_the_mass_that_it_is_asked_to() {
     let (before, after) = (budget(&simulation.snapshot().unwrap()), budget(&finish(&mut simulation)));
     assert_near(after[0] - before[0], 2.0 * PI * 0.2 * 1e-3 * 0.5, 3e-3);
 }
+
+#[test]
+fn a_dozen_bodies_may_share_a_cell_and_more_are_refused() {
+    let dust = |count: usize| {
+        let turn = |body: usize| f64::sin_cos(body as f64);
+        let balls = (1..=count)
+            .map(|body| ball(body, 2, [0.53 + 0.1 * turn(body).0, 0.53 + 0.1 * turn(body).1, 0.0], 0.09, true));
+        balls.fold(
+            Setup::new(&[16, 16]).with(json!({"patch_icpp.1.vel.1": 0.2})).viscous(0.01).until(0.3, 0.7),
+            Setup::with,
+        )
+    };
+    assert!(drift(dust(12)) < 1e-13);
+    assert_says(&dust(40).error(), &["`num_ibs`", "more than 16 bodies", "refine"]);
+}
+
+#[test]
+fn a_wall_that_does_not_meet_itself_across_a_periodic_side_is_refused() {
+    let pipe = |angle: f64| {
+        Setup::new(&[16, 16]).with(slab([0.5, 0.5], [3.0, 0.5], angle)).with(json!({"patch_ib.1.inside_out": true}))
+    };
+    assert!(drift(pipe(0.0)) < 1e-13);
+    assert_says(&pipe(0.2).error(), &["`bc_x%beg`", "do not meet"]);
+}

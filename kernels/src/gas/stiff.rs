@@ -22,7 +22,8 @@ const COUPLINGS: [Row; STAGES] = [
     [0.24212380706095346, -1.2232505839045147, 0.5452602553351021, GAMMA],
 ];
 const WEIGHTS: Row = [0.24212380706095346, -1.2232505839045147, 1.545260255335102, GAMMA];
-const SECOND_ORDER_WEIGHTS: Row = [0.3781090314536937, -0.09604229221242318, 0.5, 0.2179332607542295];
+/// The first two are solved from the order conditions.
+const SECOND_ORDER_WEIGHTS: Row = [0.37810903145819375, -0.09604229221242319, 0.5, 0.2179332607542295];
 const MOST_STEPS: usize = 20_000;
 
 /// Weights of the stages' slopes k as weights of `U = Γk`, in which form no product with the Jacobian is needed.

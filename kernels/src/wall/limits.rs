@@ -83,7 +83,7 @@ fn reaction_limits<R: Real>(physics: Physics, cell: &WallCell<R>, patches: Patch
 pub struct Limits<R> {
     reactions: Vec<R>,
     impact: R,
-    own_pressure: R,
+    pub own_pressure: R,
     /// The momentum and the heat that the walls take up, per unit of coupling.
     absorbed_momentum: Vec<R>,
     absorbed_heat: R,
@@ -118,6 +118,28 @@ impl<R: Real> Limits<R> {
             limits.absorbed_heat = physics.model.heating(&cell.point, &total(&limits)) * share;
         }
         limits
+    }
+
+    pub fn flat(&self) -> Vec<R> {
+        [&self.reactions[..], &self.absorbed_momentum, &[self.impact, self.absorbed_heat]].concat()
+    }
+
+    /// The length of [`Limits::flat`].
+    pub fn count(physics: Physics) -> usize {
+        physics.surface.map_or(0, |surface| surface.reactions.len()) + physics.model.dims + 2
+    }
+
+    pub fn from_flat(values: &[R], dims: usize, own_pressure: R) -> Self {
+        let (reactions, [absorbed @ .., impact, heat]) = values.split_at(values.len() - dims - 2) else {
+            unreachable!()
+        };
+        Self {
+            reactions: reactions.to_vec(),
+            impact: *impact,
+            own_pressure,
+            absorbed_momentum: absorbed.to_vec(),
+            absorbed_heat: *heat,
+        }
     }
 
     /// Each reaction's rate per area.

@@ -11,8 +11,13 @@ pub use cell::{CutCell, Part, Patch};
 use super::{Axis, Body, Grid, Vector, displaced, neighbour, norm};
 use crate::backend::{Cell, Region};
 
+/// The most bodies whose walls one cell may hold. Kernels have a place for each.
+pub const MOST_PATCHES: usize = 16;
+
 const FLUID: u32 = 0;
 const SOLID: u32 = u32::MAX;
+/// By how much of a face the two sides of a periodic seam may differ, as they do for a model in single precision.
+const SEAM_TOLERANCE: f64 = 1e-2;
 /// A patch whose mean normal is shorter than this faces two ways.
 const FOLDED: f64 = 0.5;
 
@@ -202,6 +207,28 @@ impl<'a> CutCells<'a> {
         };
         part.centroid[axis] = (side as f64 - 0.5) * self.grid.axes[axis].width(cell[axis]);
         part
+    }
+
+    /// A cell of a box that holds too many walls.
+    pub fn crowded_cell(&self, region: Region) -> Option<Cell> {
+        self.cut
+            .iter()
+            .find(|(cell, cut)| cut.patches.len() > MOST_PATCHES && region.contains(*cell))
+            .map(|(cell, _)| *cell)
+    }
+
+    /// A cell of a box, and a periodic axis, whose upper face on the domain's side is not the same from beyond it.
+    pub fn broken_seam(&self, region: Region) -> Option<(Cell, usize)> {
+        let share = |cell: Cell, face: usize| {
+            self.cut(cell).map_or(f64::from(!self.is_solid(cell)), |cut| cut.faces[face].share)
+        };
+        (0..self.grid.dims).filter(|&axis| self.grid.axes[axis].is_periodic()).find_map(|axis| {
+            let count = self.grid.axes[axis].cells() as i64;
+            let differs = |&cell: &Cell| {
+                (share(cell, 2 * axis + 1) - share(neighbour(cell, axis, 1), 2 * axis)).abs() > SEAM_TOLERANCE
+            };
+            region.overlap(region.along(axis, count - 1..count)).cells().find(differs).map(|cell| (cell, axis))
+        })
     }
 
     /// The open share of that face.

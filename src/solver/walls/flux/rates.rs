@@ -158,56 +158,73 @@ impl FluxWall {
                 let stress = case.model.viscosity(&point, &point.conserved.volume_fractions).hoop_stress(&gradient);
                 rates.momentum[1] -= stress * curvature * list.hoop_share.load(record);
             }
-            let (tallies, none) = (
-                tally.of_stage(binder, stage.index),
-                vec![0.0.into(); count + case.grid.dims + 2 + case.adsorbed().len()],
+            let limits = self.limits(binder, stage, offer, &rates);
+            let total = self.add_patches(
+                binder,
+                stage,
+                tally,
+                offer,
+                &Limits::from_flat(&limits, case.grid.dims, point.primitive.pressure),
+                rates,
             );
-            let mut total = rates.flat();
-            for slot in list.slots(record) {
-                let found = Value::when(slot.patch.at_least(0.0), &none, || {
-                    self.limited(binder, stage, offer, &rates, slot.patch)
-                });
-                let (mut given, (facing, rest)) =
-                    (case.model.conserved_from(&found), found[count..].split_at(case.grid.dims));
-                total = zip_with(&total, &given.flat(), |rate, given| rate + wall_face_term(slot, given));
-                given.momentum =
-                    zip_with(&given.momentum, facing, |given, facing| given + point.primitive.pressure * facing);
-                Tally::store(tallies.indexed(slot.patch), &given, rest[0], &rest[1..]);
-            }
             total.into_iter().zip(count..).for_each(|(rate, place)| members.store(place, rate));
         })
     }
 
-    /// A patch's limited exchange, its closure, its pressure and temperature, and the rates of its coverages.
-    fn limited(
+    /// The cell's [`Limits`] as a list, given the rates from its faces.
+    fn limits(&self, binder: &mut Binder, stage: Stage, offer: &Offer<Column>, rates: &Conserved<Value>) -> Vec<Value> {
+        let (list, physics, record) = (&self.rates, stage.case.wall_physics(), binder.at(self.rates.buffer));
+        let first_patch = list.slots(record).next().map_or((-1.0).into(), |slot| slot.patch);
+        Value::when(first_patch.at_least(0.0), &vec![0.0.into(); Limits::<f64>::count(physics)], || {
+            let (offers, values) = (binder.indexed(self.surface.offers, 0), self.slopes.own(binder, stage).values);
+            let point = physics.model.point(&physics.model.primitive_from(&values));
+            let cell = WallCell {
+                rates: update::with_uniform_sources(binder, stage, &point, rates),
+                point,
+                response: list.response.load(record),
+                stiffness: [0, 1].map(|part| binder.at(list.stiffness).load(part)),
+            };
+            let offered: Vec<_> = list
+                .slots(record)
+                .map(|slot| (slot, offer.map(|column| column.load(offers.indexed(slot.patch)))))
+                .collect();
+            Limits::new(physics, &cell, &offered, binder.at(stage.fields.control).load(control::DT)).flat()
+        })
+    }
+
+    /// Adds each patch's limited exchange to the cell's rates, and tallies it with the cell's own pressure.
+    fn add_patches(
         &self,
         binder: &mut Binder,
         stage: Stage,
+        tally: &Tally,
         offer: &Offer<Column>,
-        rates: &Conserved<Value>,
-        patch: Value,
+        limits: &Limits<Value>,
+        rates: Conserved<Value>,
     ) -> Vec<Value> {
-        let (list, physics, record) = (&self.rates, stage.case.wall_physics(), binder.at(self.rates.buffer));
-        let (offers, point) = (
-            binder.indexed(self.surface.offers, 0),
-            physics.model.point(&physics.model.primitive_from(&self.slopes.own(binder, stage).values)),
-        );
-        let read = |patch: Value| offer.map(|column| column.load(offers.indexed(patch)));
-        let cell = WallCell {
-            rates: update::with_uniform_sources(binder, stage, &point, rates),
-            point,
-            response: list.response.load(record),
-            stiffness: [0, 1].map(|part| binder.at(list.stiffness).load(part)),
-        };
-        let offered: Vec<_> = list.slots(record).map(|slot| (slot, read(slot.patch))).collect();
-        let (limits, offer) =
-            (Limits::new(physics, &cell, &offered, binder.at(stage.fields.control).load(control::DT)), read(patch));
-        let covering = physics
-            .surface
-            .zip(physics.model.gas())
-            .map(|(own, gas)| own.coverage_rates(gas, &limits.progress(&offer)));
-        let (given, rest) = (limits.apply(physics, &offer).flat(), vec![limits.pressure(&offer), offer.temperature]);
-        [given, self.surface.closure(binder, patch), rest, covering.unwrap_or_default()].concat()
+        let (case, physics, count) = (stage.case, stage.case.wall_physics(), stage.case.model.conserved_count());
+        let [offers, patches] = [self.surface.offers, self.surface.buffer].map(|buffer| binder.indexed(buffer, 0));
+        let (tallies, none) =
+            (tally.of_stage(binder, stage.index), vec![0.0.into(); count + case.grid.dims + 2 + case.adsorbed().len()]);
+        self.rates.slots(binder.at(self.rates.buffer)).fold(rates.flat(), |rates, slot| {
+            let found = Value::when(slot.patch.at_least(0.0), &none, || {
+                let offer = offer.map(|column| column.load(offers.indexed(slot.patch)));
+                let covering = physics
+                    .surface
+                    .zip(case.model.gas())
+                    .map(|(own, gas)| own.coverage_rates(gas, &limits.progress(&offer)));
+                let (given, closure) =
+                    (limits.apply(physics, &offer).flat(), self.surface.closure(patches.indexed(slot.patch)));
+                [given, closure, vec![limits.pressure(&offer), offer.temperature], covering.unwrap_or_default()]
+                    .concat()
+            });
+            let (mut tallied, (closure, rest)) =
+                (case.model.conserved_from(&found), found[count..].split_at(case.grid.dims));
+            tallied.momentum =
+                zip_with(&tallied.momentum, closure, |given, closure| given + limits.own_pressure * closure);
+            Tally::store(tallies.indexed(slot.patch), &tallied, rest[0], &rest[1..]);
+            zip_with(&rates, &found, |rate, given| rate + wall_face_term(slot, given))
+        })
     }
 
     fn sum_faces(&self, binder: &mut Binder, case: &Case, point: &Point<Value>) -> Conserved<Value> {

@@ -13,7 +13,7 @@ use super::band::{Band, RATES};
 use super::faces::BandFace;
 use super::shares::{Shares, length_along};
 use super::slopes::SlopeList;
-use crate::backend::{Binder, Buffer, Device, Launch, Layout};
+use crate::backend::{Buffer, Device, Launch, Layout};
 use crate::case::Case;
 use crate::geometry::{Vector, cut, displaced, norm};
 use crate::solver::Coverages;
@@ -28,8 +28,6 @@ use crate::{Error, Result};
 const NEAREST_SAMPLE: f64 = 0.25;
 /// The same in a gap that is narrower than the cell.
 const NARROWEST_GAP: f64 = 1e-3;
-/// More than any cell has.
-const MOST_PATCHES: u64 = 1 << 10;
 
 /// A patch, with where its fluid is sampled.
 pub(super) struct Site<'a> {
@@ -161,7 +159,7 @@ impl SurfaceList {
             coverages: device.table("coverages", Layout::list(sites.len(), case.adsorbed().len()), |_| {
                 case.adsorbed().iter().map(|species| species.first_coverage)
             })?,
-            keys: keyed.map(|site| position(site) as u64 * MOST_PATCHES + site.slot as u64).collect(),
+            keys: keyed.map(|site| (position(site) * cut::MOST_PATCHES + site.slot) as u64).collect(),
         })
     }
 
@@ -177,8 +175,8 @@ impl SurfaceList {
         }
     }
 
-    pub fn closure(&self, binder: &mut Binder, patch: Value) -> Vec<Value> {
-        load_each(&self.closure, binder.indexed(self.buffer, 0).indexed(patch))
+    pub fn closure(&self, record: Field) -> Vec<Value> {
+        load_each(&self.closure, record)
     }
 
     pub fn couplings(&self, record: Field) -> [Value; 2] {
