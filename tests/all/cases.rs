@@ -4,8 +4,10 @@ use crate::support::*;
 
 #[test]
 fn every_example_takes_steps() {
-    let files =
-        entries("cases").into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "json"));
+    let files = ["cases", "cases/validation"]
+        .into_iter()
+        .flat_map(entries)
+        .filter(|path| path.extension().is_some_and(|own| own == "json"));
     for path in files {
         let mut simulation = Setup::read(&path).start();
         (0..2).for_each(|_| simulation.step().unwrap_or_else(|error| panic!("{}: {error}", path.display())));

@@ -16,7 +16,8 @@ fn vortices(cells: usize) -> Setup {
 
 #[test]
 fn derived_fields_converge_to_their_formulas() {
-    let exact: [(&str, fn(f64, f64) -> f64); 5] = [
+    type Formula = fn(f64, f64) -> f64;
+    let exact: [(&str, Formula); 5] = [
         ("vorticity_z", |x, y| 2.0 * TAU * x.sin() * y.sin()),
         ("q_criterion", |x, y| TAU * TAU * ((x.sin() * y.sin()).powi(2) - (x.cos() * y.cos()).powi(2))),
         ("density_gradient", |x, _| TAU * x.cos().abs()),

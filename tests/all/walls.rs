@@ -123,15 +123,26 @@ fn still_water_stays_still_round_a_body() {
 }
 
 #[test]
-fn absurd_values_inside_a_body_do_not_set_the_step() {
-    let inside = json!({
-        "num_patches": 2, "patch_icpp.2.geometry": "circle", "patch_icpp.2.x_centroid": 0.5, "patch_icpp.2.y_centroid": 0.5,
-        "patch_icpp.2.radius": 0.15, "patch_icpp.2.alter_patch.1": true, "patch_icpp.2.alpha_rho.1": 1e-9,
-        "patch_icpp.2.pres": 1e9, "patch_icpp.2.vel.1": 1e6, "patch_icpp.2.vel.2": 0, "patch_icpp.1.vel.1": 0.2,
-    });
-    let plain =
-        Setup::new(&[24, 24]).with(circle([0.5, 0.5], 0.25)).with(json!({"patch_icpp.1.vel.1": 0.2})).until(0.1, 0.5);
-    let [plain, absurd] = [plain.clone(), plain.with(inside)].map(|setup| setup.run());
+fn absurd_values_inside_overlapping_spheres_change_nothing() {
+    let centres = [[0.4, 0.5, 0.5], [0.62, 0.55, 0.47]];
+    let stream = Setup::new(&[16; 3]).with(json!({"patch_icpp.1.vel.1": 0.2})).until(0.1, 0.5);
+    let plain = (1..).zip(centres).fold(stream, |setup, (body, centre)| setup.with(ball(body, 3, centre, 0.2, false)));
+    let inside = |(patch, [x, y, z]): (usize, [f64; 3])| {
+        let values = json!({
+            "geometry": "sphere", "x_centroid": x, "y_centroid": y, "z_centroid": z, "radius": 0.2, "alter_patch.1": true,
+            "alpha_rho.1": 1e-9, "pres": 1e9, "vel.1": 1e6, "vel.2": 0, "vel.3": 0,
+        });
+        Value::Object(
+            values
+                .as_object()
+                .unwrap()
+                .iter()
+                .map(|(key, value)| (format!("patch_icpp.{patch}.{key}"), value.clone()))
+                .collect(),
+        )
+    };
+    let absurd = (2..).zip(centres).map(inside).fold(plain.clone().with(json!({"num_patches": 3})), Setup::with);
+    let [plain, absurd] = [plain, absurd].map(|setup| setup.run());
     assert_eq!((plain.clock, budget(&plain)), (absurd.clock, budget(&absurd)));
 }
 
