@@ -309,6 +309,16 @@ impl Device {
         })
     }
 
+    /// A new list with these columns, which go to the device as they are.
+    pub fn list(&mut self, name: &'static str, records: usize, columns: Vec<Vec<f64>>) -> Result<Buffer> {
+        let (layout, is_dry) = (Layout::list(records, columns.len()), self.is_dry());
+        let buffer = self.allocate(name, layout)?;
+        for (component, column) in columns.into_iter().enumerate().filter(|_| !is_dry && records > 0) {
+            self.backend.upload(buffer.id, layout.index([0; 3]) + component * layout.pitch(), &column[..records])?;
+        }
+        Ok(buffer)
+    }
+
     /// Undoes [`Device::snapshot`] for consecutive components. The rest of the array becomes zero.
     pub fn restore(&mut self, buffer: Buffer, first_component: usize, fields: &[Vec<f64>]) -> Result<()> {
         let interior = buffer.layout.interior();

@@ -84,10 +84,13 @@ impl Axis {
     }
 
     /// The interior cell that a cell repeats, or itself.
+    #[inline]
     pub fn source(&self, i: i64) -> usize {
         let count = self.cells() as i64;
+        if (0..count).contains(&i) {
+            return i as usize;
+        }
         let source = match self.sources[usize::from(i >= 0)] {
-            _ if (0..count).contains(&i) => i,
             Source::Wrapped => i.rem_euclid(count),
             Source::Mirrored if i < 0 => -1 - i,
             Source::Mirrored => 2 * count - 1 - i,
@@ -96,6 +99,7 @@ impl Axis {
         source.clamp(0, count - 1) as usize
     }
 
+    #[inline]
     pub fn width(&self, i: i64) -> f64 {
         let source = self.source(i);
         self.faces[source + 1] - self.faces[source]

@@ -82,12 +82,21 @@ impl<'a, T: Sync> Columns<'a, T> {
         (0..count).map(|index| self.add(|item| value(item, index))).collect()
     }
 
-    /// Several columns that are worked out together. `fill` starts from zeros.
+    /// Several columns that are worked out together.
     pub fn add_rows(&mut self, count: usize, fill: impl Fn(&T, &mut [f64]) + Sync) -> Vec<Column> {
-        let mut rows = vec![0.0; count * self.items.len()];
-        rows.par_chunks_mut(count).zip(self.items).with_min_len(GRAIN).for_each(|(row, item)| fill(item, row));
-        let column = |index: usize| rows.chunks(count).map(|row| row[index]).collect();
-        self.stored.par_extend((0..count).into_par_iter().map(column));
+        let mut columns = vec![vec![0.0; self.items.len()]; count];
+        let mut blocks: Vec<Vec<&mut [f64]>> = self.items.chunks(GRAIN).map(|_| Vec::new()).collect();
+        for column in &mut columns {
+            blocks.iter_mut().zip(column.chunks_mut(GRAIN)).for_each(|(block, part)| block.push(part));
+        }
+        blocks.into_par_iter().zip(self.items.par_chunks(GRAIN)).for_each(|(mut block, items)| {
+            let mut row = vec![0.0; count];
+            for (place, item) in items.iter().enumerate() {
+                fill(item, &mut row);
+                block.iter_mut().zip(&row).for_each(|(column, &value)| column[place] = value);
+            }
+        });
+        self.stored.extend(columns);
         (self.stored.len() - count..self.stored.len()).map(Column::Stored).collect()
     }
 
@@ -96,8 +105,7 @@ impl<'a, T: Sync> Columns<'a, T> {
     }
 
     pub fn into_list(self, name: &'static str, device: &mut Device) -> Result<Buffer> {
-        let layout = Layout::list(self.items.len(), 0);
-        self.into_table(name, layout, device)
+        device.list(name, self.items.len(), self.stored)
     }
 
     /// The items are the cells of a layout, halo included, x fastest.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::backend::{Cell, Region};
 use crate::case::{Case, Gradients};
-use crate::geometry::cut::CutCells;
+use crate::geometry::cut::{CutCells, Part};
 use crate::geometry::{Grid, Vector, displaced, neighbour};
 use crate::parallel::Block;
 use crate::solver::fields::{CUT, IN_BAND, NEAR_BODY, SOLID};
@@ -34,6 +34,7 @@ pub(super) struct Node {
     pub depth: u8,
     /// Per side (lower x, upper x, lower y, …), the open share of the face.
     pub apertures: [f64; 6],
+    pub fluid: Part,
 }
 
 pub(in crate::solver) struct Band<'a> {
@@ -68,17 +69,20 @@ impl<'a> Band<'a> {
         let (cells, count) = (CutCells::new(grid, &case.bodies, region), region.count());
         let mut band = Self { grid, cells, nodes: Vec::new(), layers: vec![0; count], places: vec![0; count] };
         let inner = block.region.grown(grid.layers(MARGIN - 1));
+        let mut found = spread_layers(case, &band.cells, &mut band.layers);
+        found.retain(|&(cell, _)| inner.contains(cell));
+        found.par_sort_by_cached_key(|&(cell, _)| (band_depth(grid, block, cell), region.position(cell)));
         let node = |(cell, layer): (Cell, u8)| Node {
             cell,
             layer,
             depth: band_depth(grid, block, cell),
-            apertures: std::array::from_fn(|side| {
-                if side < 2 * grid.dims { band.cells.aperture(cell, side / 2, side % 2) } else { 0.0 }
+            apertures: std::array::from_fn(|side| match (side < 2 * grid.dims, layer) {
+                (true, 0 | 1) => band.cells.aperture(cell, side / 2, side % 2),
+                (is_side, _) => is_side.into(),
             }),
+            fluid: band.cells.fluid(cell),
         };
-        let found = spread_layers(case, &band.cells, &mut band.layers);
-        band.nodes = found.into_par_iter().filter(|&(cell, _)| inner.contains(cell)).map(node).collect();
-        band.nodes.par_sort_unstable_by_key(|node| (node.depth, region.position(node.cell)));
+        band.nodes = found.into_par_iter().map(node).collect();
         band.nodes.iter().zip(1..).for_each(|(node, place)| band.places[region.position(node.cell)] = place);
         band
     }
@@ -122,24 +126,27 @@ impl<'a> Band<'a> {
     }
 
     pub(super) fn volume(&self, node: &Node) -> f64 {
-        self.cells.fraction(node.cell) * self.grid.volume(node.cell)
+        node.fluid.share * self.grid.volume(node.cell)
     }
 
     pub(super) fn area(&self, node: &Node, side: usize) -> f64 {
         node.apertures[side] * self.grid.face_area(node.cell, side / 2, side % 2)
     }
 
-    /// From the centroid of a cell's fluid to that of a face's opening.
-    pub(super) fn to_face(&self, cell: Cell, side: usize) -> Vector {
-        displaced(self.cells.opening(cell, side / 2, side % 2).centroid, -1.0, self.cells.fluid(cell).centroid)
+    /// From the centroid of a cell's fluid to that of a face's opening. A whole cell's faces are whole.
+    pub(super) fn to_face(&self, node: &Node, side: usize) -> Vector {
+        let (axis, mut centroid) = (side / 2, [0.0; 3]);
+        centroid[axis] = ((side % 2) as f64 - 0.5) * self.grid.axes[axis].width(node.cell[axis]);
+        let centroid = if node.layer > 0 { centroid } else { self.cells.opening(node.cell, axis, side % 2).centroid };
+        displaced(centroid, -1.0, node.fluid.centroid)
     }
 
     /// From the centroid of a cell's fluid to that of its neighbour's.
-    pub(super) fn to_neighbour(&self, cell: Cell, side: usize) -> Vector {
-        let mut offset =
-            displaced(self.cells.fluid(across(cell, side)).centroid, -1.0, self.cells.fluid(cell).centroid);
-        let (axis, end) = (side / 2, (side % 2) as i64);
-        offset[axis] += (2 * end - 1) as f64 * self.grid.axes[axis].spacing(cell[axis] + end - 1);
+    pub(super) fn to_neighbour(&self, node: &Node, side: usize) -> Vector {
+        let other =
+            if node.layer < OUTER_LAYER { self.cells.fluid(across(node.cell, side)).centroid } else { [0.0; 3] };
+        let (axis, end, mut offset) = (side / 2, (side % 2) as i64, displaced(other, -1.0, node.fluid.centroid));
+        offset[axis] += (2 * end - 1) as f64 * self.grid.axes[axis].spacing(node.cell[axis] + end - 1);
         offset
     }
 
@@ -152,7 +159,7 @@ impl<'a> Band<'a> {
             if node.apertures[side] == 0.0 {
                 return Default::default();
             }
-            let offset = Vector3::from(self.to_neighbour(node.cell, side)).component_div(&widths);
+            let offset = Vector3::from(self.to_neighbour(node, side)).component_div(&widths);
             (offset, (node.apertures[side] / widest).sqrt() / (offset.norm_squared() + 0.25))
         });
         let spread: Matrix3<f64> = rows.iter().map(|(offset, weight)| offset * offset.transpose() * *weight).sum();

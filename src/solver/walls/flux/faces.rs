@@ -87,7 +87,7 @@ impl FaceList {
         let cell = |face: &BandFace, end: usize| band.nodes[face.nodes[end]].cell;
         let spacing = |face: &BandFace| {
             let least = LEAST_SPACING * grid.axes[face.axis].spacing(cell(face, 0)[face.axis]);
-            band.to_neighbour(cell(face, 0), 2 * face.axis + 1)[face.axis].max(least)
+            band.to_neighbour(&band.nodes[face.nodes[0]], 2 * face.axis + 1)[face.axis].max(least)
         };
         let curvature = |face: &BandFace| {
             let radius =
@@ -97,7 +97,8 @@ impl FaceList {
         let ends = [0, 1].map(|end| End {
             node: columns.add(|face| face.nodes[end] as f64),
             transport: fields.transport.map(|buffer| columns.add(|face| index_in(buffer, block, cell(face, end)))),
-            to_face: columns.add_vectors(grid.dims, |face| band.to_face(cell(face, end), 2 * face.axis + 1 - end)),
+            to_face: columns
+                .add_vectors(grid.dims, |face| band.to_face(&band.nodes[face.nodes[end]], 2 * face.axis + 1 - end)),
         });
         let count = case.model.conserved_count() + case.model.volume_fraction_count();
         Ok(Self {

@@ -49,18 +49,17 @@ pub(super) struct RateList {
 #[derive(Default)]
 struct Row {
     node: usize,
-    /// Per side, its face and throttle.
-    faces: [Option<(usize, f64)>; 6],
+    faces: [Option<u32>; 6],
     patches: Vec<usize>,
 }
 
 fn rows(band: &Band, faces: &[BandFace], sites: &[Site]) -> Vec<Row> {
     let mut rows: Vec<Row> = (0..band.within(RATES).len()).map(|node| Row { node, ..Default::default() }).collect();
-    for (index, &BandFace { nodes: [lower, upper], axis, throttle }) in faces.iter().enumerate() {
+    for (index, &BandFace { nodes: [lower, upper], axis, .. }) in faces.iter().enumerate() {
         for (node, side) in
             [(lower, 2 * axis + 1), (upper, 2 * axis)].into_iter().filter(|(node, _)| band.nodes[*node].depth <= RATES)
         {
-            rows[node].faces[side] = Some((index, throttle));
+            rows[node].faces[side] = Some(index as u32);
         }
     }
     for (index, site) in sites.iter().enumerate() {
@@ -85,12 +84,16 @@ impl RateList {
         let mut slots = [-(rows.iter().map(|row| row.patches.len()).max().unwrap_or(0) as f64)];
         ranks.least(&mut slots);
         let (mut columns, node) = (Columns::new(&rows), |row: &Row| &band.nodes[row.node]);
-        let mut link = |link: &(dyn Fn(&Row) -> Option<(usize, f64)> + Sync)| Link {
-            index: columns.add(|row| link(row).map_or(-1.0, |(index, _)| index as f64)),
-            area_density: columns.add(|row| link(row).map_or(0.0, |(_, area)| area / shares.volumes[row.node])),
+        let mut link = |link: &(dyn Fn(&Row) -> Option<(usize, f64)> + Sync)| {
+            let pair = columns.add_rows(2, |row, pair| {
+                pair.copy_from_slice(
+                    &link(row).map_or([-1.0, 0.0], |(index, area)| [index as f64, area / shares.volumes[row.node]]),
+                );
+            });
+            Link { index: pair[0], area_density: pair[1] }
         };
         let face = |row: &Row, side: usize| {
-            row.faces[side].map(|(index, throttle)| (index, throttle * band.area(node(row), side)))
+            row.faces[side].map(|index| (index as usize, faces[index as usize].throttle * band.area(node(row), side)))
         };
         let patch = |row: &Row, slot: usize| row.patches.get(slot).map(|&index| (index, sites[index].patch.area));
         let listed = |row: &Row, side: usize| f64::from(row.faces[side].is_some());
@@ -98,7 +101,7 @@ impl RateList {
             0 | 1 => 0.0,
             _ => (listed(row, 2 * axis) - listed(row, 2 * axis + 1)) / grid.axes[axis].width(node(row).cell[axis]),
         };
-        let radius = |row: &Row| grid.axes[1].centre(node(row).cell[1]) + band.cells.fluid(node(row).cell).centroid[1];
+        let radius = |row: &Row| grid.axes[1].centre(node(row).cell[1]) + node(row).fluid.centroid[1];
         let hoop_share = |row: &Row| if node(row).layer <= 1 { 1.0 } else { (listed(row, 2) + listed(row, 3)) / 2.0 };
         Ok(Self {
             sides: band.sides().map(|side| link(&|row| face(row, side))).collect(),

@@ -84,8 +84,7 @@ impl<'a> Shares<'a> {
         for (side, to) in sides.filter_map(|side| Some((side, self.band.beyond(node, side)?))) {
             let (strength, fullness) = (strength * node.apertures[side] / open, self.fullness[to]);
             let rise = fullness - 0.5 * self.fullness[asker];
-            let claim =
-                strength * rise.max(0.0) * fullness * fullness * self.band.cells.fraction(self.band.nodes[to].cell);
+            let claim = strength * rise.max(0.0) * fullness * fullness * self.band.nodes[to].fluid.share;
             match claims.iter_mut().find(|(known, _)| *known == to) {
                 Some((_, earlier)) => *earlier += claim,
                 None => claims.push((to, claim)),

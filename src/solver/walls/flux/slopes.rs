@@ -2,7 +2,6 @@
 
 use fluxwall_kernels::trace::{Field, Value};
 use fluxwall_kernels::wall::slopes::Slopes;
-use rayon::prelude::*;
 
 use super::band::{Band, Node, SLOPES, across};
 use crate::Result;
@@ -24,18 +23,21 @@ pub(super) struct SlopeList {
 
 impl SlopeList {
     pub fn new(case: &Case, block: &Block, fields: &Fields, band: &Band, device: &mut Device) -> Result<Self> {
-        let nodes: Vec<_> = band.within(SLOPES).par_iter().map(|node| (node, band.gradient_weights(node))).collect();
-        let (mut columns, index) = (Columns::new(&nodes), |cell| index_in(fields.primitives[0], block, cell));
+        let (nodes, dims) = (band.within(SLOPES), case.grid.dims);
+        let (mut columns, index) = (Columns::new(nodes), |cell| index_in(fields.primitives[0], block, cell));
+        let weights = columns.add_rows(2 * dims * dims, |node, row| {
+            row.chunks_mut(dims)
+                .zip(band.gradient_weights(node))
+                .for_each(|(side, weights)| side.copy_from_slice(&weights[..dims]));
+        });
         let beside =
             |node: &Node, side: usize| if node.apertures[side] > 0.0 { across(node.cell, side) } else { node.cell };
-        let mut neighbour = |side: usize| {
-            let weights = columns.add_each(case.grid.dims, |(_, weights), axis| weights[side][axis]);
-            (columns.add(|(node, _)| index(beside(node, side))), weights)
-        };
-        let count = (1 + case.grid.dims) * fields.primitives[0].layout().components + case.model.primitive_count();
+        let mut neighbour =
+            |side: usize| (columns.add(|node| index(beside(node, side))), weights[side * dims..][..dims].to_vec());
+        let count = (1 + dims) * fields.primitives[0].layout().components + case.model.primitive_count();
         Ok(Self {
             neighbours: band.sides().map(&mut neighbour).collect(),
-            cell: columns.add(|(node, _)| index(node.cell)),
+            cell: columns.add(|node| index(node.cell)),
             buffer: columns.into_list("band", device)?,
             results: device.allocate("slopes", Layout::list(nodes.len(), count))?,
         })

@@ -49,12 +49,14 @@ impl<'a> Site<'a> {
         let (cell, body, length) = (band.nodes[node].cell, &case.bodies[patch.body], norm(patch.facing));
         let normal = if length > 0.0 { patch.facing.map(|part| part / length) } else { [1.0, 0.0, 0.0] };
         let (to_wall, size) = (
-            displaced(patch.centroid, -1.0, band.cells.fluid(cell).centroid),
+            displaced(patch.centroid, -1.0, band.nodes[node].fluid.centroid),
             length_along(case.grid.widths(cell), normal),
         );
         let weights = band.gradient_weights(&band.nodes[node]);
-        let resolved: f64 =
-            band.sides().map(|side| dot(&weights[side], &normal) * dot(&band.to_neighbour(cell, side), &normal)).sum();
+        let resolved: f64 = band
+            .sides()
+            .map(|side| dot(&weights[side], &normal) * dot(&band.to_neighbour(&band.nodes[node], side), &normal))
+            .sum();
         let own = (-dot(&to_wall, &normal)).max(NARROWEST_GAP * size);
         let standoff = own + (NEAREST_SAMPLE * size - own).max(0.0) * resolved.clamp(0.0, 1.0);
         // A patch is a chord of the true surface, and its centroid lies a little off it.
@@ -87,7 +89,7 @@ impl<'a> Site<'a> {
                 own.for_each(|site| site.closure[face.axis] += blocked * (1.0 - 2.0 * end as f64));
             }
         }
-        sites.par_sort_by_key(|site| (band.nodes[site.node].depth > 0, site.patch.body));
+        sites.par_sort_by_cached_key(|site| (band.nodes[site.node].depth > 0, site.patch.body));
         sites
     }
 
