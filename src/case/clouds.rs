@@ -87,33 +87,41 @@ impl Cloud {
     }
 }
 
+/// The places of the wanted columns. Others may only label the rows, since a velocity, say, would be lost.
+fn find_columns(header: &csv::StringRecord, wanted: &[&str]) -> Result<Vec<usize>, String> {
+    let given: Vec<String> = header.iter().map(str::to_lowercase).collect();
+    let places: Option<Vec<usize>> = wanted.iter().map(|name| given.iter().position(|column| column == name)).collect();
+    let named = given.iter().filter(|name| !["", "id", "name"].contains(&name.as_str())).count();
+    places.filter(|_| named == wanted.len()).ok_or_else(|| {
+        let (wanted, cure) = (wanted.join(", "), "a `radius` is given either there or in the case");
+        format!("its first row must name the columns {wanted}, and no others but `id` or `name`; {cure}")
+    })
+}
+
 /// A table with the columns x, y, in 3D z, and `radius` unless the cloud gives one for all.
 fn read_list(path: &Path, dims: usize, common_radius: Option<f64>) -> Result<Vec<Particle>, String> {
     let bytes = input::read_bytes(path, input::MOST_BYTES).map_err(|error| error.to_string())?;
-    let mut table = csv::ReaderBuilder::new().trim(csv::Trim::All).comment(Some(b'#')).from_reader(&bytes[..]);
-    let given: Vec<String> =
-        table.headers().map_err(|error| error.to_string())?.iter().map(str::to_lowercase).collect();
+    let delimiter = bytes.iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
+    let mut table =
+        csv::ReaderBuilder::new().delimiter(delimiter).trim(csv::Trim::All).flexible(true).from_reader(&bytes[..]);
+    let header = table.headers().map_err(|error| error.to_string())?.clone();
     let wanted: Vec<&str> =
         ["x", "y", "z"].into_iter().take(dims).chain(common_radius.is_none().then_some("radius")).collect();
-    let places: Option<Vec<usize>> = wanted.iter().map(|name| given.iter().position(|column| column == name)).collect();
-    let places = places.filter(|_| given.len() == wanted.len()).ok_or_else(|| {
-        let cure = "a `radius` is given either there or in the case";
-        format!("its first row must name the columns {} and no others, with commas between; {cure}", wanted.join(", "))
-    })?;
+    let places = find_columns(&header, &wanted)?;
     let particle = |row: csv::Result<csv::StringRecord>| {
         let row = row.map_err(|error| error.to_string())?;
-        let numbers: Option<Vec<f64>> =
-            places.iter().map(|&place| row[place].parse().ok().filter(|x: &f64| x.is_finite())).collect();
-        let particle = numbers.map(|numbers| Particle {
+        let number = |&place: &usize| row.get(place)?.parse().ok().filter(|x: &f64| x.is_finite());
+        let particle = places.iter().map(number).collect::<Option<Vec<f64>>>().map(|numbers| Particle {
             centre: std::array::from_fn(|axis| if axis < dims { numbers[axis] } else { 0.0 }),
             radius: common_radius.unwrap_or(numbers[numbers.len() - 1]),
         });
-        let line = row.position().map_or(0, csv::Position::line);
-        particle
-            .filter(|particle| particle.radius > 0.0)
-            .ok_or(format!("line {line} must hold numbers, and a positive radius"))
+        let (line, fits) =
+            (row.position().map_or(0, csv::Position::line), row.iter().skip(header.len()).all(str::is_empty));
+        let cure = "must hold one number for each column, with decimal points, and a positive radius";
+        particle.filter(|particle| fits && particle.radius > 0.0).ok_or(format!("line {line} {cure}"))
     };
-    let particles = table.records().take(MOST_PARTICLES + 1).map(particle).collect::<Result<Vec<_>, _>>()?;
+    let rows = table.records().filter(|row| !row.as_ref().is_ok_and(|row| row.iter().all(str::is_empty)));
+    let particles = rows.take(MOST_PARTICLES + 1).map(particle).collect::<Result<Vec<_>, _>>()?;
     let fits = (1..=MOST_PARTICLES).contains(&particles.len());
     fits.then_some(particles).ok_or(format!("it must list from 1 to {MOST_PARTICLES} particles"))
 }

@@ -256,7 +256,10 @@ impl Neighbour<'_> {
                 )
             })
             .collect();
-        [0, 1].map(|side| model.bounded(model.primitive_from(&faces.iter().map(|pair| pair[side]).collect::<Vec<_>>())))
+        let states = [0, 1]
+            .map(|side| model.bounded(model.primitive_from(&faces.iter().map(|pair| pair[side]).collect::<Vec<_>>())));
+        // Supersonic flow leaves such valleys behind bodies.
+        if self.case.walls == Walls::Flux { states.map(|face| model.off_vacuum(face, &self.state())) } else { states }
     }
 }
 

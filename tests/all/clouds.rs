@@ -58,7 +58,9 @@ fn a_list_reads_the_same_however_it_was_saved_and_its_faults_are_named() {
     let (folder, plain) = (tempfile::tempdir().unwrap(), || Setup::new(&[16, 16]));
     let texts = [
         "x,y,radius\n0.2,0.3,0.1\n0.7,0.6,0.15\n",
-        "\u{feff}Radius , X,\"Y\"\r\n# two\r\n 1e-1, .2 ,0.3\r\n\r\n0.15,+0.7,\"0.6\"",
+        "\u{feff}Radius , X,\"Y\"\r\n , ,\r\n 1e-1, .2 ,0.3\r\n\r\n0.15,+0.7,\"0.6\"",
+        "id;x;y;radius;\n1;0.2;0.3;0.1;\n  \n2;0.7;0.6;0.15;\n",
+        "x\ty\tradius\n0.2\t0.3\t0.1\n0.7\t0.6\t0.15\n",
         "x,y,radius\r0.2,0.3,0.1\r0.7,0.6,0.15\r",
     ];
     for text in texts {
@@ -67,7 +69,9 @@ fn a_list_reads_the_same_however_it_was_saved_and_its_faults_are_named() {
         assert_eq!(found, [([0.2, 0.3, 0.0], 0.1), ([0.7, 0.6, 0.0], 0.15)]);
     }
     let faults = [
-        ("x;y;radius\n0,2;0,3;0,1", "with commas between"),
+        ("x;y;radius\n0,2;0,3;0,1", "with decimal points"),
+        ("x,y,radius\n0,2,0,3,0,1", "line 2"),
+        ("x,y,radius\n#N/A,0,0.1\n0,0,0.1", "line 2"),
         ("x,y,radius,u\n0,0,1,2", "no others"),
         ("x,y,radius\n0,0,0.1\n0,nan,0.1", "line 3"),
         ("x,y,radius\n", "from 1 to"),

@@ -294,3 +294,11 @@ fn a_wall_that_does_not_meet_itself_across_a_periodic_side_is_refused() {
     assert!(drift(pipe(0.0)) < 1e-13);
     assert_says(&pipe(0.2).error(), &["`bc_x%beg`", "do not meet"]);
 }
+
+#[test]
+fn a_steep_valley_of_pressure_has_no_negative_face() {
+    // Two cells are all but empty, so every stencil's parabola dips below zero between them.
+    let valley = json!({"patch_icpp.1.pres": "0.5005 + 0.4995*tanh(1e3*(abs(x - 0.25) - 0.03125))"});
+    let end = Setup::new(&[32, 16]).with(circle([0.7, 0.5], 0.1)).with(valley).until(0.05, 0.3).run();
+    assert!(field(&end, "pressure").iter().all(|&pressure| pressure > 0.1));
+}

@@ -11,6 +11,8 @@ use crate::math::{dot, scaled, sum, zip_with};
 /// How far a face's mass fraction may fall below zero. Cutting at zero itself would move radicals at the foot of a
 /// front, and their heat of formation, further from MFC's goldens than its tolerance allows.
 const UNDERSHOOT: f64 = 1e-12;
+/// The least share of its cell's density and pressure in [`Model::off_vacuum`].
+const LEAST_ON_FACE: f64 = 0.2;
 
 #[derive(Clone, Debug)]
 pub enum Medium {
@@ -114,6 +116,18 @@ impl Model {
             state.fractions = scaled(&clipped, sum(&clipped).recip());
         }
         state
+    }
+
+    /// A face's state, kept off vacuum: a reconstruction can undershoot zero in the floor of a steep valley. A liquid's
+    /// pressure may be negative, and a mixture's partial densities may vanish, so those are left alone.
+    pub fn off_vacuum<R: Real>(&self, mut face: Primitive<R>, cell: &Primitive<R>) -> Primitive<R> {
+        if self.fluids().is_none_or(|mixture| mixture.fluids.iter().all(|fluid| fluid.pi_inf == 0.0)) {
+            face.pressure = face.pressure.max(cell.pressure * LEAST_ON_FACE);
+        }
+        if let [density] = &mut face.densities[..] {
+            *density = density.max(cell.densities[0] * LEAST_ON_FACE);
+        }
+        face
     }
 
     /// The sound speed at a bulk modulus ρc² and a density.
