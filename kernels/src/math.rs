@@ -36,6 +36,12 @@ pub fn zip_with<A: Copy, B: Copy, C>(a: &[A], b: &[B], f: impl Fn(A, B) -> C) ->
     a.iter().zip(b).map(|(&a, &b)| f(a, b)).collect()
 }
 
+/// `a × b` in three parts. A vector of two lies in the x-y plane.
+pub fn cross<R: Real>(a: &[R], b: &[R]) -> Vec<R> {
+    let part = |vector: &[R], axis: usize| vector.get(axis % 3).copied().unwrap_or(0.0.into());
+    (0..3).map(|axis| part(a, axis + 1) * part(b, axis + 2) - part(a, axis + 2) * part(b, axis + 1)).collect()
+}
+
 pub fn mean<R: Real>(a: R, b: R) -> R {
     (a + b) * 0.5
 }

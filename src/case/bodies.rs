@@ -1,6 +1,5 @@
 //! Immersed bodies: their shapes, and what their surfaces do.
 
-use std::f64::consts::PI;
 use std::sync::Arc;
 
 use fluxwall_kernels::flow::Model;
@@ -8,8 +7,9 @@ use fluxwall_kernels::wall::lumped::LumpedSolid;
 
 use super::clouds::{self, Particle};
 use super::dictionary::Dictionary;
+use super::motion::{Motion, Request};
 use super::{Chemistry, images, models};
-use crate::geometry::{Body, Grid, Shape, Vector, WallCondition};
+use crate::geometry::{Body, Grid, Inertia, Shape, Vector, WallCondition};
 
 /// What a case describes a surface for, by its number.
 pub(super) enum Owner {
@@ -65,31 +65,21 @@ fn placed_shape(d: &Dictionary, key: &dyn Fn(&str) -> String, grid: &Grid) -> Op
     Some((shape, d.vector(&key("@_centroid"), dims)))
 }
 
-/// The angular velocity of a surface that slides along itself.
-fn spin(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: &Shape, grid: &Grid) -> Vector {
-    d.refuse_beyond(&key("angular_vel"), 3, "axes");
-    std::array::from_fn(|axis| {
-        let name = key(&format!("angular_vel({})", axis + 1));
-        let rate = d.optional_real(&name).unwrap_or(0.0);
-        let needs = |holds: bool, message: &str| d.require(rate == 0.0 || holds, &name, message);
-        needs(matches!(shape, Shape::Ball { .. }), "only a circle or a sphere can spin in place; remove this");
-        needs(!grid.axisymmetric, "an axisymmetric grid has no swirl; remove this, or use a 3D grid");
-        needs(grid.dims == 3 || axis == 2, "a circle spins about z; use `angular_vel(3)`");
+/// Checks the angular velocity of a surface that slides along itself.
+fn check_spin(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: &Shape, spin: Vector) {
+    for axis in (0..3).filter(|&axis| spin[axis] != 0.0) {
+        let needs = |holds: bool, message: &str| d.require(holds, &key(&format!("angular_vel({})", axis + 1)), message);
+        needs(matches!(shape, Shape::Ball { .. }), "only a circle or a sphere can spin in place; set `moving_ibm`");
         needs(!d.flag(&key("slip")), "has no effect on a wall that slips; remove this or `slip`");
         needs(!d.is_off("ib_flux_wall"), "needs the flux wall; remove this or `ib_flux_wall`");
-        rate
-    })
+    }
 }
 
 fn lumped_solid(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: &Shape, grid: &Grid) -> LumpedSolid {
+    let is_on_axis = || key("").starts_with("patch_ib") && d.real(&key("y_centroid")) == 0.0;
     let volume = match *shape {
-        Shape::Ball { radius, dims: 2 } if !grid.axisymmetric => PI * radius.powi(2),
-        Shape::Ball { radius, dims }
-            if dims == 3 || (key("").starts_with("patch_ib") && d.real(&key("y_centroid")) == 0.0) =>
-        {
-            4.0 / 3.0 * PI * radius.powi(3)
-        }
-        Shape::Cylinder { radius, half_length } => 2.0 * PI * radius.powi(2) * half_length,
+        Shape::Ball { .. } | Shape::Cylinder { .. } if !grid.axisymmetric => Inertia::of(shape, grid.dims).volume,
+        Shape::Ball { radius, .. } if is_on_axis() => Inertia::of(&Shape::Ball { radius, dims: 3 }, 3).volume,
         _ => 0.0,
     };
     d.require(volume > 0.0, &key("thermal_bc"), "a lumped body must be a circle, a sphere or a cylinder");
@@ -122,7 +112,7 @@ fn check_thermal(d: &Dictionary, key: &dyn Fn(&str) -> String, wall: &WallCondit
 fn wall(
     d: &Dictionary,
     (place, owner): (usize, &Owner),
-    shape: &Shape,
+    (shape, spin): (&Shape, Vector),
     grid: &Grid,
     model: &Model,
     chemistry: &Chemistry,
@@ -132,7 +122,7 @@ fn wall(
     let wall = WallCondition {
         slips: d.flag(&key("slip")),
         inside_out: matches!(owner, Owner::Listed(_)) && d.flag(&key("inside_out")),
-        spin: if let Owner::Listed(_) = owner { spin(d, key, shape, grid) } else { [0.0; 3] },
+        spin,
         temperature: matches!(thermal.as_str(), "isothermal" | "lumped").then(|| d.real(&key("Twall"))),
         balances: thermal == "energy_balance",
         lumped: (thermal == "lumped").then(|| lumped_solid(d, key, shape, grid)),
@@ -142,6 +132,7 @@ fn wall(
         burn_law: (reference_pressure > 0.0).then(|| (reference_pressure, d.real(&key("burn_rate_exp")))),
         injected_species: d.count(&key("inj_species")).checked_sub(1),
     };
+    check_spin(d, key, shape, spin);
     check_thermal(d, key, &wall, shape, model);
     d.require(
         wall.temperature.is_none() || chemistry.conducts(model),
@@ -179,11 +170,15 @@ fn wall(
     wall
 }
 
-pub(super) fn read(d: &Dictionary, grid: &Grid, model: &Model, chemistry: &Chemistry) -> Vec<Body> {
+pub(super) fn read(d: &Dictionary, grid: &Grid, model: &Model, chemistry: &Chemistry) -> (Vec<Body>, Vec<Motion>) {
     let mut bodies = Vec::new();
     for (place, owner) in Owner::all(d).iter().enumerate() {
-        let (key, wall) =
-            (&|name: &str| owner.key(name), |shape: &Shape| wall(d, (place, owner), shape, grid, model, chemistry));
+        let (key, request) = (&|name: &str| owner.key(name), Request::read(d, owner, grid));
+        let wall = |shape: &Shape| wall(d, (place, owner), (shape, request.spin_in_place(d, owner)), grid, model, chemistry);
+        let with_motion = |body: Body, velocity: Option<Vector>| {
+            let motion = request.motion(d, owner, &body, grid, velocity);
+            (body, motion)
+        };
         let ball = |radius: f64| Shape::Ball { radius, dims: grid.dims };
         if let Owner::Cloud(number) = *owner {
             // Only a lumped body's mass depends on its size.
@@ -191,8 +186,8 @@ pub(super) fn read(d: &Dictionary, grid: &Grid, model: &Model, chemistry: &Chemi
             let sized = |radius: f64| {
                 unit.lumped.map(|solid| LumpedSolid { mass: solid.mass * radius.powi(grid.dims as i32), ..solid })
             };
-            let body = |Particle { centre, radius }| {
-                Body::new(ball(radius), centre, [0.0; 3], WallCondition { lumped: sized(radius), ..unit })
+            let body = |Particle { centre, radius, velocity }| {
+                with_motion(Body::new(ball(radius), centre, [0.0; 3], WallCondition { lumped: sized(radius), ..unit }), velocity)
             };
             bodies.extend(particles.into_iter().map(body));
         } else {
@@ -201,12 +196,12 @@ pub(super) fn read(d: &Dictionary, grid: &Grid, model: &Model, chemistry: &Chemi
             });
             let (shape, centre) = placed_shape(d, key, grid).unwrap_or((ball(1.0), [0.0; 3]));
             let wall = wall(&shape);
-            bodies.push(Body::new(shape, centre, angles, wall));
+            bodies.push(with_motion(Body::new(shape, centre, angles, wall), None));
         }
         if bodies.len() > clouds::MOST_PARTICLES {
             d.problem("num_particle_clouds", format!("a case may have at most {} bodies", clouds::MOST_PARTICLES));
             break;
         }
     }
-    bodies
+    bodies.into_iter().unzip()
 }

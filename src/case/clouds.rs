@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::dictionary::Dictionary;
 use crate::backend::{Cell, Region};
-use crate::geometry::{Vector, displaced, norm};
+use crate::geometry::{AXES, Vector, displaced, norm};
 use crate::input;
 
 pub(super) const MOST_PARTICLES: usize = 1_000_000;
@@ -15,6 +15,7 @@ const TRIES_PER_PARTICLE: usize = 1000;
 pub(super) struct Particle {
     pub centre: Vector,
     pub radius: f64,
+    pub velocity: Option<Vector>,
 }
 
 /// The box that holds the centres.
@@ -87,32 +88,35 @@ impl Cloud {
     }
 }
 
-/// The places of the wanted columns. Others may only label the rows, since a velocity, say, would be lost.
+/// The places of the wanted columns. Others may only label the rows, since a temperature, say, would be lost.
 fn find_columns(header: &csv::StringRecord, wanted: &[&str]) -> Result<Vec<usize>, String> {
     let given: Vec<String> = header.iter().map(str::to_lowercase).collect();
     let places: Option<Vec<usize>> = wanted.iter().map(|name| given.iter().position(|column| column == name)).collect();
     let named = given.iter().filter(|name| !["", "id", "name"].contains(&name.as_str())).count();
     places.filter(|_| named == wanted.len()).ok_or_else(|| {
         let (wanted, cure) = (wanted.join(", "), "a `radius` is given either there or in the case");
-        format!("its first row must name the columns {wanted}, and no others but `id` or `name`; {cure}")
+        format!("its first row must name the columns {wanted}, and no others but `velocity_x`…, `id` or `name`; {cure}")
     })
 }
 
-/// A table with the columns x, y, in 3D z, and `radius` unless the cloud gives one for all.
+/// A table with the columns x, y, in 3D z, perhaps velocities, and `radius` unless the cloud gives one for all.
 fn read_list(path: &Path, dims: usize, common_radius: Option<f64>) -> Result<Vec<Particle>, String> {
     let bytes = input::read_bytes(path, input::MOST_BYTES).map_err(|error| error.to_string())?;
     let delimiter = bytes.iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
     let mut table =
         csv::ReaderBuilder::new().delimiter(delimiter).trim(csv::Trim::All).flexible(true).from_reader(&bytes[..]);
     let header = table.headers().map_err(|error| error.to_string())?.clone();
+    let has_velocities = header.iter().any(|name| name.to_lowercase().starts_with("velocity_"));
+    let velocities = ["velocity_x", "velocity_y", "velocity_z"].into_iter().take(if has_velocities { dims } else { 0 });
     let wanted: Vec<&str> =
-        ["x", "y", "z"].into_iter().take(dims).chain(common_radius.is_none().then_some("radius")).collect();
+        AXES.into_iter().take(dims).chain(velocities).chain(common_radius.is_none().then_some("radius")).collect();
     let places = find_columns(&header, &wanted)?;
     let particle = |row: csv::Result<csv::StringRecord>| {
         let row = row.map_err(|error| error.to_string())?;
         let number = |&place: &usize| row.get(place)?.parse().ok().filter(|x: &f64| x.is_finite());
         let particle = places.iter().map(number).collect::<Option<Vec<f64>>>().map(|numbers| Particle {
             centre: std::array::from_fn(|axis| if axis < dims { numbers[axis] } else { 0.0 }),
+            velocity: has_velocities.then(|| std::array::from_fn(|axis| if axis < dims { numbers[dims + axis] } else { 0.0 })),
             radius: common_radius.unwrap_or(numbers[numbers.len() - 1]),
         });
         let (line, fits) =
@@ -135,7 +139,7 @@ fn listed(d: &Dictionary, key: &dyn Fn(&str) -> String, dims: usize) -> Vec<Part
     }
     let particles = d.read_file(&key("list_file"), |path| read_list(path, dims, d.optional_real(&key("radius"))));
     let mut sum = crc32fast::Hasher::new();
-    let numbers = particles.iter().flatten().flat_map(|particle| particle.centre.into_iter().chain([particle.radius]));
+    let numbers = particles.iter().flatten().flat_map(|particle| particle.centre.into_iter().chain([particle.radius]).chain(particle.velocity.into_iter().flatten()));
     numbers.for_each(|number| sum.update(&number.to_le_bytes()));
     particles.inspect(|_| d.check_sum(&key("list_checksum"), sum.finalize())).unwrap_or_default()
 }
@@ -154,5 +158,5 @@ pub(super) fn read(d: &Dictionary, number: usize, dims: usize) -> Vec<Particle> 
     let seed = d.needed(&key("seed")).as_i64().filter(|&seed| seed != 0).unwrap_or(1 + 1_013_904_223 * number as i64);
     let centres = if d.text(&key("packing_method")) == "lattice" { cloud.lattice() } else { cloud.random(seed as u32) };
     let centres = centres.map_err(|message| d.problem(&key("num_particles"), message)).unwrap_or_default();
-    centres.into_iter().map(|centre| Particle { centre, radius }).collect()
+    centres.into_iter().map(|centre| Particle { centre, radius, velocity: None }).collect()
 }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::parameters::{self, Asks, INERT, Kind, LACKING, Parameter};
 use super::{CaseSource, keys};
-use crate::geometry::SurfaceModel;
+use crate::geometry::{AXES, SurfaceModel};
 use crate::{Error, Result};
 
 /// The most problems that one message lists.
@@ -318,8 +318,6 @@ impl<'a> Dictionary<'a> {
         }
     }
 }
-
-pub(super) const AXES: [&str; 3] = ["x", "y", "z"];
 
 pub(super) fn on_axis(key: &str, axis: usize) -> String {
     key.replace('@', AXES[axis])

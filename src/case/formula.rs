@@ -1,4 +1,4 @@
-//! Formulas for initial fields: Python's syntax and precedence, evaluated in double precision.
+//! Formulas for initial fields and motions: Python's syntax and precedence, evaluated in double precision.
 
 use rayon::prelude::*;
 
@@ -28,9 +28,9 @@ pub enum Formula {
 }
 
 impl Formula {
-    /// `constant` gives the value of a name other than `x`, `y`, `z` and `pi`.
-    pub fn parse(text: &str, constant: &dyn Fn(&str) -> Result<f64, String>) -> Result<Self, String> {
-        let mut parser = Parser { rest: text, constant, depth: 0 };
+    /// `constant` gives the value of a name other than `pi` and those of the `coordinates`.
+    pub fn parse(text: &str, coordinates: &[&str], constant: &dyn Fn(&str) -> Result<f64, String>) -> Result<Self, String> {
+        let mut parser = Parser { rest: text, coordinates, constant, depth: 0 };
         let formula = parser.sum()?;
         if parser.rest.trim().is_empty() { Ok(formula) } else { Err(parser.unexpected()) }
     }
@@ -79,6 +79,7 @@ impl Formula {
 
 struct Parser<'a> {
     rest: &'a str,
+    coordinates: &'a [&'a str],
     constant: &'a dyn Fn(&str) -> Result<f64, String>,
     depth: usize,
 }
@@ -170,9 +171,11 @@ impl<'a> Parser<'a> {
         if self.eat("(") {
             return call(&word.to_lowercase(), self.arguments()?);
         }
+        if let Some(axis) = self.coordinates.iter().position(|name| *name == word) {
+            return Ok(Formula::Coordinate(axis));
+        }
         match word {
             "" => Err(self.unexpected()),
-            "x" | "y" | "z" => Ok(Formula::Coordinate(usize::from(word.as_bytes()[0] - b'x'))),
             "pi" => Ok(Formula::Number(std::f64::consts::PI)),
             _ if word.starts_with(char::is_alphabetic) => (self.constant)(word).map(Formula::Number),
             _ => word.parse().map(Formula::Number).map_err(|_| format!("`{word}` is not a number")),
@@ -207,7 +210,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Parsed {
-        Formula::parse(text, &|name| if name == "r" { Ok(3.0) } else { Err(format!("no {name}")) })
+        Formula::parse(text, &crate::geometry::AXES, &|name| if name == "r" { Ok(3.0) } else { Err(format!("no {name}")) })
     }
 
     #[test]

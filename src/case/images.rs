@@ -3,7 +3,8 @@
 use std::error::Error;
 use std::path::Path;
 
-use super::dictionary::{AXES, Dictionary};
+use super::dictionary::Dictionary;
+use crate::geometry::AXES;
 use crate::geometry::{Axis, Beyond, Grid, Mask, Sample, Threshold, Vector, Voxels};
 use crate::input;
 

@@ -71,7 +71,7 @@ fn formula(d: &Dictionary, key: &dyn Fn(&str) -> String, text: &str) -> std::res
         ("xc", "x_centroid"), ("yc", "y_centroid"), ("zc", "z_centroid"), ("lx", "length_x"), ("ly", "length_y"),
         ("lz", "length_z"), ("r", "radius"), ("eps", "epsilon"), ("beta", "beta"),
     ];
-    Formula::parse(text, &|name| {
+    Formula::parse(text, &crate::geometry::AXES, &|name| {
         let unknown = || format!("unknown name `{name}`; use x, y, z, pi, {}", NAMES.map(|(name, _)| name).join(", "));
         let (_, parameter) = NAMES.iter().find(|(known, _)| *known == name).ok_or_else(unknown)?;
         d.optional_real(&key(parameter)).ok_or_else(|| format!("`{name}` needs `{}`", key(parameter)))

@@ -11,6 +11,7 @@ mod images;
 mod initial;
 mod keys;
 mod models;
+mod motion;
 pub mod parameters;
 mod patches;
 mod physics;
@@ -27,11 +28,12 @@ use std::time::Duration;
 pub use control::{Derived, Forcing, OutputOptions, Schedule, Setpoint, Stirring};
 use dictionary::Dictionary;
 pub use domain::Side;
-use fluxwall_kernels::flow::Model;
+use fluxwall_kernels::flow::{Model, Point};
 use fluxwall_kernels::flow::riemann::LowMach;
 use fluxwall_kernels::wall::Physics;
 use fluxwall_kernels::wall::surface::Adsorbed;
 pub use initial::InitialState;
+pub use motion::{Collisions, Freedom, Motion, Movement};
 pub use physics::{Chemistry, Reactions};
 pub use schema::schema;
 pub use scheme::{Gradients, Reconstruction, Scheme};
@@ -55,6 +57,7 @@ pub struct Case {
     pub initial: InitialState,
     pub forcing: Forcing,
     pub bodies: Vec<Body>,
+    pub motion: Option<Movement>,
     pub walls: Walls,
     pub schedule: Schedule,
     /// Stop if a step's CFL number exceeds one.
@@ -76,8 +79,9 @@ impl Case {
 
         let sides = domain::sides(d, &mut grid, &model, &scheme, &chemistry);
         let initial = InitialState::read(d, &grid, &mut model)?;
-        let bodies = bodies::read(d, &grid, &model, &chemistry);
-        let walls = walls::read(d, &bodies, &scheme, &chemistry);
+        let (bodies, motions) = bodies::read(d, &grid, &model, &chemistry);
+        let motion = Movement::read(d, &bodies, motions, &sides);
+        let walls = walls::read(d, &bodies, motion.is_some(), &scheme, &chemistry);
         let (forcing, output, watch_cfl) =
             (control::forcing(d, &grid), control::output(d, &grid), d.flag("run_time_info"));
         d.check_unread();
@@ -94,6 +98,7 @@ impl Case {
             initial,
             forcing,
             bodies,
+            motion,
             walls,
             schedule,
             watch_cfl,
@@ -137,6 +142,18 @@ impl Case {
             surface,
             has_energy_balance,
         }
+    }
+
+    /// Per body; empty if none moves.
+    pub fn motions(&self) -> &[Motion] {
+        self.motion.as_ref().map_or(&[], |movement| &movement.bodies)
+    }
+
+    /// The initial state of the first cell, which gives sums their scales.
+    pub fn first_point(&self) -> Point<f64> {
+        let mut state = self.initial.blank();
+        self.initial.evaluate([0; 3], None, &mut state);
+        self.model.point(&state)
     }
 
     pub fn has_lumped_bodies(&self) -> bool {

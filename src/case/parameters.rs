@@ -12,7 +12,7 @@ pub enum Kind {
     Real,
     Positive,
     NotNegative,
-    /// A number, or a formula in `x`, `y` and `z`.
+    /// A number, or a formula.
     Field,
     Text,
     /// A name, or the code that MFC has for it.
@@ -242,7 +242,6 @@ parameters! {
         "patch_ib(#)%length_@" Positive, "" "Size along the body's own axes.";
         "patch_ib(#)%angles(#)" Real, "0" "Rotations about x, y and z, in rad; z acts first.";
         "patch_ib(#)%inside_out" Flag, "false" "The solid is all that lies outside the shape, as round a pipe.";
-        "patch_ib(#)%angular_vel(#)" Real, "0" "The surface of a circle or sphere spins about x, y and z, in rad/s.";
         "ib_flux_wall" Flag, "" "The flux wall, or MFC's ghost-cell wall. By default the flux wall, for every body, slip ones too.";
         "ib_ip_interp" Choice(&[("inverse_distance", 1), ("tsc", 2)]), "2" "Ghost-cell wall: weights of the image point.";
         "ib_wall_order" Integer(1, 2), "2" "Ghost-cell wall: order of the no-slip velocity.";
@@ -253,7 +252,7 @@ parameters! {
         "patch_ib(#)%slip" Flag, "false" "A slip wall.";
         "patch_ib(#)%thermal_bc" Choice(&[("adiabatic", 0), ("isothermal", 1), ("energy_balance", 2), ("lumped", 3)]), "0" "Thermal condition.";
         "patch_ib(#)%Twall" Positive, "" "Temperature of an isothermal wall, or a lumped body's first one, in K.";
-        "patch_ib(#)%rho_solid" Positive, "" "Density of a lumped body, in kg/m³.";
+        "patch_ib(#)%rho_solid" Positive, "" "Density of a lumped, free or shrinking body, in kg/m³.";
         "patch_ib(#)%cp_solid" Positive, "" "Its specific heat, in J/(kg K).";
         "patch_ib(#)%emissivity" NotNegative, "0" "Its emissivity.";
         "patch_ib(#)%T_rad" Positive, "" "Temperature of what it radiates to, in K.";
@@ -267,6 +266,17 @@ parameters! {
         "patch_ib(#)%burn_rate_exp" Real, "0" "That exponent.";
         "patch_ib(#)%inj_species" Integer(0, MANY), "0" "The species that is blown; 0 for the local gas.";
     }
+    "Motion: each key of a body also serves a cloud" {
+        "patch_ib(#)%moving_ibm" Choice(&[("fixed", 0), ("prescribed", 1), ("free", 2)]), "0" "It moves as it is told, or under its loads.";
+        "patch_ib(#)%vel(#)" Field, "0" "Velocity; a free body's first one. A prescribed one may be a formula in `t`.";
+        "patch_ib(#)%angular_vel(#)" Field, "0" "Likewise about x, y and z, in rad/s. A fixed circle's or sphere's surface spins in place.";
+        "patch_ib(#)%mass" Positive, "" "Of a free or shrinking body, in kg (kg/m in 2D), unless it has `rho_solid`.";
+        "patch_ib(#)%min_radius" Positive, "" "A circle or sphere shrinks as it gives off mass, and is inert from this radius on.";
+        "collision_model" Choice(&[("off", 0), ("soft_sphere", 1)]), "0" "Free circles and spheres bounce off bodies, and off sides that are walls.";
+        "coefficient_of_restitution" Positive, "" "The speed after a collision over that before, up to 1.";
+        "collision_time" Positive, "" "How long a collision lasts, in s.";
+        "ib_coefficient_of_friction" NotNegative, "0" "Of sliding contacts.";
+    }
     "Particle clouds" {
         "num_particle_clouds" Integer(0, 10_000), "0" "Clouds of circles or spheres, which are numbered after the listed bodies.";
         "particle_cloud(#)%packing_method" Choice(&[("random", 1), ("lattice", 2)]), "" "At random, or hexagonal in 2D and face-centred in 3D.";
@@ -276,7 +286,7 @@ parameters! {
         "particle_cloud(#)%length_@" NotNegative, "" "Its size.";
         "particle_cloud(#)%min_spacing" NotNegative, "0" "The least gap between two of them. Periodic images and other bodies are not avoided.";
         "particle_cloud(#)%seed" Integer(i32::MIN as i64, MANY), "0" "Of the random places.";
-        "particle_cloud(#)%list_file" Text, "" "In place of a packing, a CSV file with the columns x, y, in 3D z, and `radius` unless the cloud has one.";
+        "particle_cloud(#)%list_file" Text, "" "In place of a packing, a CSV file with the columns x, y, in 3D z, `radius` unless the cloud has one, and optionally `velocity_x`….";
         "particle_cloud(#)%list_checksum" Integer(0, u32::MAX as i64), "" "A run records it. If it is given, the file's particles must have it.";
     }
     "Airfoils, models and images" {
@@ -358,9 +368,6 @@ pub const LACKING: &[(&str, Asks, &str)] = &[
     ("old_grid", IfSet, "patching an earlier run's state"), ("old_ic", IfSet, "patching an earlier run's state"),
     ("bc_@%beg", IfAnyOf(&[-13, -14]), "3D cylindrical grids"), ("bc_@%end", IfAnyOf(&[-13, -14]), "3D cylindrical grids"),
     ("patch_icpp(#)%geometry", IfAnyOf(&[17, 18, 19]), "spiral and annular bubble patches"),
-    ("patch_ib(#)%moving_ibm", IfSet, "moving bodies"), ("patch_ib(#)%vel(#)", IfSet, "moving bodies"),
-    ("collision_model", IfSet, "collisions"),
-    ("particle_cloud(#)%moving_ibm", IfSet, "moving bodies"),
     ("ib_second_order_vel", IfSet, "the bilinear ghost-cell wall"),
 ];
 
@@ -379,8 +386,8 @@ pub const INERT: &[&str] = &[
     "patch_icpp(#)%r0", "patch_icpp(#)%v0", "patch_icpp(#)%p0", "patch_icpp(#)%m0", "patch_icpp(#)%B@",
     "patch_icpp(#)%tau_e(#)", "patch_icpp(#)%cf_val", "patch_icpp(#)%non_axis_sym",
     "patch_icpp(#)%rho", "patch_icpp(#)%gamma", "patch_icpp(#)%pi_inf", "patch_icpp(#)%cv", "patch_icpp(#)%qv",
-    "patch_icpp(#)%qvp", "particle_cloud(#)%mass", "patch_ib(#)%mass", "$schema",
-    "coefficient_of_restitution", "collision_time", "ib_coefficient_of_friction", "ib_neighborhood_radius",
+    "patch_icpp(#)%qvp", "$schema",
+    "ib_neighborhood_radius",
     "many_ib_patch_parallelism", "ib_ip_min_dist", "case_dir", "cfl_dt", "format",
     "parallel_io", "file_per_process", "rdma_mpi", "nv_uvm_*", "t_step_print", "down_sample", "sim_data", "flux_lim",
     "output_partial_domain", "@_output%beg", "@_output%end", "schlieren_alpha(#)", "num_integrals", "integral(#)%*",
@@ -392,8 +399,8 @@ pub const INERT: &[&str] = &[
 
 pub fn all() -> impl Iterator<Item = &'static Parameter> {
     static OF_CLOUDS: LazyLock<Vec<Parameter>> = LazyLock::new(|| {
-        let surfaces = GROUPS.iter().filter(|(title, _)| title.starts_with("Surfaces")).flat_map(|(_, own)| *own);
-        surfaces.map(|own| Parameter { key: own.key.replace("patch_ib", "particle_cloud").leak(), ..*own }).collect()
+        let surfaces = GROUPS.iter().filter(|(title, _)| title.contains("serves a cloud")).flat_map(|(_, own)| *own);
+        surfaces.filter(|own| own.key.starts_with("patch_ib")).map(|own| Parameter { key: own.key.replace("patch_ib", "particle_cloud").leak(), ..*own }).collect()
     });
     GROUPS.iter().flat_map(|(_, parameters)| *parameters).chain(OF_CLOUDS.iter())
 }
@@ -417,7 +424,8 @@ pub fn is_fixed_on_restart(key: &str) -> bool {
         "particle_cloud(#)%packing_method", "particle_cloud(#)%num_particles", "particle_cloud(#)%radius",
         "particle_cloud(#)%@_centroid", "particle_cloud(#)%length_@", "particle_cloud(#)%min_spacing",
         "particle_cloud(#)%seed", "particle_cloud(#)%list_checksum", "particle_cloud(#)%slip",
-        "particle_cloud(#)%thermal_bc",
+        "particle_cloud(#)%thermal_bc", "patch_ib(#)%moving_ibm", "particle_cloud(#)%moving_ibm", "patch_ib(#)%mass",
+        "particle_cloud(#)%mass", "patch_ib(#)%min_radius", "particle_cloud(#)%min_radius",
     ];
     let grid = GROUPS[0].1.iter().map(|parameter| parameter.key);
     grid.chain(OTHERS.iter().copied()).any(|pattern| super::keys::canonical(pattern, key).is_some())

@@ -3,7 +3,8 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
-use super::dictionary::{AXES, Dictionary};
+use super::dictionary::Dictionary;
+use crate::geometry::AXES;
 use crate::geometry::{Grid, SurfaceModel, Vector, displaced, norm};
 
 const FOURIER_MODES: usize = 10;

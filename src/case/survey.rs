@@ -5,7 +5,7 @@ use std::fmt;
 use fluxwall_kernels::flow::characteristic::Characteristic;
 use fluxwall_kernels::flow::side::Condition;
 
-use super::dictionary::AXES;
+use crate::geometry::AXES;
 use super::{Case, Side};
 use crate::backend::Cell;
 use crate::geometry::connectivity::{Connectivity, Passage};

@@ -30,7 +30,7 @@ impl Walls {
     }
 }
 
-pub(super) fn read(d: &Dictionary, bodies: &[Body], scheme: &Scheme, chemistry: &Chemistry) -> Walls {
+pub(super) fn read(d: &Dictionary, bodies: &[Body], moves: bool, scheme: &Scheme, chemistry: &Chemistry) -> Walls {
     if bodies.is_empty() {
         return Walls::None;
     }
@@ -40,8 +40,9 @@ pub(super) fn read(d: &Dictionary, bodies: &[Body], scheme: &Scheme, chemistry: 
         compact_viscosity: d.flag("ib_visc_compact"),
     };
     let is_flux_wall = d.get("ib_flux_wall").is_none_or(|chosen| chosen == true);
+    let has_coverages = chemistry.surface.as_ref().is_some_and(|surface| !surface.adsorbed.is_empty());
+    d.require(!(has_coverages && moves), "ib", "adsorbed species cannot be used where bodies move or shrink");
     if !is_flux_wall {
-        let has_coverages = chemistry.surface.as_ref().is_some_and(|surface| !surface.adsorbed.is_empty());
         d.require(!has_coverages, "ib_flux_wall", "adsorbed species need the flux wall; remove this");
         d.require(
             d.needed("ib_mass_relax").as_i64() <= Some(0),

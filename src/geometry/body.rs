@@ -33,7 +33,6 @@ pub struct WallCondition {
 pub struct Body {
     pub shape: Shape,
     pub centre: Vector,
-    pub angles: Vector,
     pub wall: WallCondition,
     /// From the body's coordinates to the grid's.
     rotation: Rotation3<f64>,
@@ -54,7 +53,16 @@ impl Body {
     /// The rotation is `R_x·R_y·R_z`.
     pub fn new(shape: Shape, centre: Vector, angles: Vector, wall: WallCondition) -> Self {
         let about = |axis: usize| Rotation3::new(Vector3::ith(axis, angles[axis]));
-        Self { shape, centre, angles, wall, rotation: about(0) * about(1) * about(2) }
+        Self { shape, centre, wall, rotation: about(0) * about(1) * about(2) }
+    }
+
+    /// The same body in another place.
+    pub fn moved(&self, centre: Vector, rotation: Rotation3<f64>) -> Self {
+        Self { centre, rotation, ..self.clone() }
+    }
+
+    pub fn rotation(&self) -> Rotation3<f64> {
+        self.rotation
     }
 
     fn own(&self, from_centre: Vector) -> Vector {

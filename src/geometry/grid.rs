@@ -83,6 +83,10 @@ impl Axis {
         self.sources[0] == Source::Wrapped
     }
 
+    pub fn nearest_image(&self, way: f64) -> f64 {
+        if self.is_periodic() { way - self.length() * (way / self.length()).round() } else { way }
+    }
+
     /// The interior cell that a cell repeats, or itself.
     #[inline]
     pub fn source(&self, i: i64) -> usize {
@@ -181,6 +185,11 @@ impl Grid {
     /// The side of a square or cube of the cell's size.
     pub fn size(&self, cell: Cell) -> f64 {
         (0..self.dims).map(|axis| self.axes[axis].width(cell[axis])).product::<f64>().powf(1.0 / self.dims as f64)
+    }
+
+    /// The shortest way that differs from this one by whole lengths of the periodic axes.
+    pub fn nearest_image(&self, way: Vector) -> Vector {
+        std::array::from_fn(|axis| self.axes[axis].nearest_image(way[axis]))
     }
 
     /// Whether a cell is in the domain, or in a periodic image of it.

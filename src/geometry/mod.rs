@@ -6,6 +6,7 @@ mod bounds;
 pub mod connectivity;
 pub mod cut;
 mod grid;
+mod inertia;
 mod markers;
 mod model;
 mod regions;
@@ -19,12 +20,15 @@ pub use airfoil::{Airfoil, Section};
 pub use body::{Body, WallCondition};
 pub use bounds::Bounds;
 pub use grid::{Axis, Grid, Stretching};
+pub use inertia::Inertia;
 pub use markers::{Markers, Solid};
 pub use model::{Repairs, SurfaceModel, Triangle, read_triangles};
 pub use shape::{Shape, SurfacePoint};
 pub use voxels::{Beyond, Mask, Sample, Threshold, Voxels};
 
 pub type Vector = [f64; 3];
+
+pub const AXES: [&str; 3] = ["x", "y", "z"];
 
 pub fn norm(vector: Vector) -> f64 {
     vector.iter().map(|component| component * component).sum::<f64>().sqrt()
@@ -49,7 +53,7 @@ fn cross(a: Vector, b: Vector) -> Vector {
 }
 
 /// The direction of a vector; x if it has none.
-fn direction(vector: Vector) -> Vector {
+pub fn direction(vector: Vector) -> Vector {
     if norm(vector) > 0.0 { vector.map(|component| component / norm(vector)) } else { [1.0, 0.0, 0.0] }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Airfoil, SurfaceModel, Vector, Voxels, direction, norm};
+use super::{Airfoil, Bounds, SurfaceModel, Vector, Voxels, direction, norm};
 
 /// A shape in its own coordinates. All but airfoils and models are centred on the origin.
 #[derive(Clone, Debug)]
@@ -94,7 +94,7 @@ impl Shape {
     }
 
     /// The signed distance: continuous, exact near the surface, and never larger in size than the true one.
-    pub(super) fn distance(&self, point: Vector) -> f64 {
+    pub fn distance(&self, point: Vector) -> f64 {
         let [x, y, z] = point.map(f64::abs);
         match *self {
             Self::Ball { radius, .. } => norm(point) - radius,
@@ -154,6 +154,19 @@ impl Shape {
             }
             Self::Model(ref model) => model.surface(point),
             Self::Voxels(ref voxels) => voxels.surface(point),
+        }
+    }
+
+    /// The box that holds it. In 2D its third size means nothing.
+    pub fn bounds(&self) -> Bounds {
+        let centred = |half: Vector| Bounds { low: half.map(|half| -half), high: half };
+        match *self {
+            Self::Box { half } => centred(half),
+            Self::Ellipse { half: [a, b] } => centred([a, b, 0.0]),
+            Self::Cylinder { radius, half_length } => centred([half_length, radius, radius]),
+            Self::Airfoil { ref section, half_span } => section.bounds().joined(centred([0.0, 0.0, half_span])),
+            Self::Model(ref model) => model.bounds,
+            Self::Ball { .. } | Self::Voxels(_) => centred([self.reach(); 3]),
         }
     }
 

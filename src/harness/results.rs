@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex};
 use crate::Result;
 use crate::backend::{Device, DeviceOptions, Region};
 use crate::case::Case;
-use crate::output::tables;
 use crate::output::text::{self, ProbeText};
 use crate::parallel::{Ranks, on_thread_ranks};
 use crate::solver::{Simulation, state_names};
@@ -93,8 +92,11 @@ impl Gatherer<'_> {
         let reacts =
             |body: &usize| self.case.bodies[*body].wall.reacts() || self.case.bodies[*body].wall.blow_speed > 0.0;
         for body in (0..simulation.loads().len()).filter(reacts) {
-            let row = tables::body_row(self.case, body, &simulation.loads()[body]);
-            self.append("bodies/mass_rates", None, &row[row.len() - masses..]);
+            self.append("bodies/mass_rates", None, &simulation.loads()[body].mass_rates);
+        }
+        for pose in &snapshot.memory.poses {
+            self.append("bodies/place", None, &[&pose.position[..], &[pose.radius]].concat());
+            self.append("bodies/velocity", None, &[pose.velocity, pose.spin.map(|spin| spin * pose.radius)].concat());
         }
         let [_, ny, nz] = whole.extent;
         for field in text::fields(&snapshot, label) {

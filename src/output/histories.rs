@@ -12,7 +12,7 @@ use super::text::{self, ProbeText};
 use crate::Result;
 use crate::case::Case;
 use crate::error::AtPath;
-use crate::solver::{BodyLoad, Clock, Drive, Reading};
+use crate::solver::{BodyLoad, Clock, Drive, Memory, Reading};
 
 pub(super) struct Histories {
     folder: PathBuf,
@@ -66,11 +66,12 @@ impl Histories {
         self.append("drive.csv", tables::drive_columns, &joined(&tables::drive_row(clock.time - clock.dt, drive)))
     }
 
-    pub fn add_loads(&mut self, case: &Case, time: f64, loads: &[BodyLoad]) -> Result<()> {
+    pub fn add_loads(&mut self, case: &Case, time: f64, memory: &Memory, loads: &[BodyLoad]) -> Result<()> {
         for (body, load) in loads.iter().enumerate() {
-            let row = tables::body_row(case, body, load);
+            let pose = memory.pose(case, body);
+            let row = tables::body_row(case, &pose, load);
             self.append_numbered("bodies.csv", ("body", body), time, || tables::body_columns(case), &row)?;
-            for (name, row) in self.text.as_ref().map(|_| text::body_rows(case, body, time, load)).into_iter().flatten()
+            for (name, row) in self.text.as_ref().map(|_| text::body_rows(body, time, &pose, load)).into_iter().flatten()
             {
                 self.append(&format!("{TEXT}/{name}"), Vec::new, &row)?;
             }

@@ -138,7 +138,7 @@ impl Output {
         let Some(Shared { histories, .. }) = &mut self.shared else { return Ok(()) };
         let (case, clock) = (simulation.case(), simulation.clock());
         if clock.step.is_multiple_of(case.output.body_stride) {
-            histories.add_loads(case, clock.time, simulation.loads())?;
+            histories.add_loads(case, clock.time, simulation.memory(), simulation.loads())?;
         }
         if case.forcing.is_driven() {
             histories.add_drive(clock, &simulation.memory().drive)?;

@@ -1,7 +1,7 @@
 //! The rows of the histories, under their columns' names.
 
 use crate::case::Case;
-use crate::solver::{BodyLoad, Drive, Reading, budget_names, material_names};
+use crate::solver::{BodyLoad, Drive, Pose, Reading, budget_names, material_names};
 
 fn names(list: &str) -> impl Iterator<Item = String> {
     list.split(' ').flat_map(|name| match name.strip_suffix('@') {
@@ -24,22 +24,25 @@ pub fn budget_row(case: &Case, time: f64, held: &[f64], gained: &[f64]) -> Vec<f
 /// The columns that follow `time` and `body`.
 pub fn body_columns(case: &Case) -> Vec<String> {
     let rates = material_names(&case.model).into_iter().map(|name| format!("mass_rate_{name}"));
+    let motion = names("angular_velocity_@ angle_@ mass").filter(|_| case.motion.is_some());
     names("@ velocity_@ size area pressure_force_@ viscous_force_@ torque_@ heat wall_temperature mass_rate")
         .chain(rates)
+        .chain(motion)
         .collect()
 }
 
-pub fn body_row(case: &Case, body: usize, load: &BodyLoad) -> Vec<f64> {
-    let body = &case.bodies[body];
-    let parts: [&[f64]; 8] = [
-        &body.centre,
-        &[0.0; 3],
-        &[2.0 * body.shape.reach(), load.area],
+pub fn body_row(case: &Case, pose: &Pose, load: &BodyLoad) -> Vec<f64> {
+    let motion = case.motion.as_ref().map_or(Vec::new(), |_| [&pose.spin[..], &pose.angles(), &[pose.mass]].concat());
+    let parts: [&[f64]; 9] = [
+        &pose.position,
+        &pose.velocity,
+        &[2.0 * pose.radius, load.area],
         &load.pressure_force,
         &load.viscous_force,
         &load.torque,
         &[load.heat, load.temperature, load.mass_rates.iter().sum()],
         &load.mass_rates,
+        &motion,
     ];
     parts.concat()
 }
@@ -66,7 +69,8 @@ pub fn drive_row(time: f64, drive: &Drive) -> Vec<f64> {
 /// A column's units. An extensive one is per length of each axis that is not among the `dims` summed over.
 pub fn units(column: &str, dims: usize) -> String {
     #[rustfmt::skip]
-    const BY_PREFIX: [(&str, &str, bool); 18] = [
+    const BY_PREFIX: [(&str, &str, bool); 20] = [
+        ("angular_velocity", "rad/s", false), ("angle", "rad", false),
         ("mass_rate", "kg/s", true), ("mass_flux", "kg/(m² s)", false), ("mass", "kg", true),
         ("momentum", "kg m/s", true), ("energy", "J", true), ("velocity", "m/s", false), ("area", "m²", true),
         ("pressure_force", "N", true), ("viscous_force", "N", true), ("pressure_gradient", "Pa/m", false),

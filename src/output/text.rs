@@ -12,7 +12,7 @@ use crate::Result;
 use crate::case::Case;
 use crate::error::AtPath;
 use crate::geometry::Vector;
-use crate::solver::{BodyLoad, Clock, Reading, Snapshot};
+use crate::solver::{BodyLoad, Clock, Pose, Reading, Snapshot};
 
 const WIDTH: usize = 40;
 pub const FIELD_DECIMALS: usize = 14;
@@ -106,12 +106,12 @@ pub(super) fn write_save(folder: &Path, snapshot: &Snapshot, label: u64, rank: u
 }
 
 /// A body's row in each of MFC's two files.
-pub(super) fn body_rows(case: &Case, index: usize, time: f64, load: &BodyLoad) -> [(&'static str, String); 2] {
-    let (body, mass_rate): (_, f64) = (&case.bodies[index], load.mass_rates.iter().sum());
+pub(super) fn body_rows(index: usize, time: f64, pose: &Pose, load: &BodyLoad) -> [(&'static str, String); 2] {
+    let mass_rate: f64 = load.mass_rates.iter().sum();
     let row = |values: &[f64]| format!("{:10}{}{}", index + 1, reals([time]), reals(values.iter().copied()));
     [
         ("ib_heat.dat", row(&[mass_rate, mass_rate, load.heat, load.temperature])),
-        ("ib_forces.dat", row(&[load.force(), load.torque, [0.0; 3], [0.0; 3], body.angles, body.centre].concat())),
+        ("ib_forces.dat", row(&[load.force(), load.torque, pose.velocity, pose.spin, pose.angles(), pose.position].concat())),
     ]
 }
 

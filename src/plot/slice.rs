@@ -3,11 +3,11 @@
 use std::str::FromStr;
 
 use super::View;
+use crate::geometry::AXES;
 use crate::backend::Region;
 use crate::output::Stored;
 use crate::{Error, Result};
 
-const AXES: [&str; 3] = ["x", "y", "z"];
 /// The fields that are worked out from the saved ones: their names and units.
 pub const COMPUTED: [(&str, &str); 3] = [("speed", "m/s"), ("vorticity", "1/s"), ("schlieren", "1")];
 /// A schlieren picture is `exp(−k|∇ρ|/max|∇ρ|)`, with this k (Quirk & Karni 1996).

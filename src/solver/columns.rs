@@ -24,6 +24,14 @@ impl Column {
             Self::Stored(component) => table.load(component),
         }
     }
+
+    /// From the host's copy of a list.
+    pub fn read(self, copy: &[Vec<f64>], record: usize) -> f64 {
+        match self {
+            Self::Constant(value) => value,
+            Self::Stored(component) => copy[component][record],
+        }
+    }
 }
 
 pub(super) fn load_each(columns: &[Column], table: Field) -> Vec<Value> {
@@ -39,6 +47,15 @@ pub(super) struct Handover {
 impl Handover {
     pub fn new(record: Field) -> Self {
         Self { record, stored: Vec::new() }
+    }
+
+    /// The columns that it has stored.
+    pub fn count(&self) -> usize {
+        self.stored.len()
+    }
+
+    pub fn put_each(&mut self, values: &[Value]) -> Vec<Column> {
+        values.iter().map(|&value| self.put(value)).collect()
     }
 
     pub fn put(&mut self, value: Value) -> Column {
@@ -106,6 +123,11 @@ impl<'a, T: Sync> Columns<'a, T> {
 
     pub fn into_list(self, name: &'static str, device: &mut Device) -> Result<Buffer> {
         device.list(name, self.items.len(), self.stored)
+    }
+
+    /// Into a list that the same columns of as many items made.
+    pub fn overwrite(self, list: Buffer, device: &mut Device) -> Result<()> {
+        device.restore(list, 0, &self.stored)
     }
 
     /// The items are the cells of a layout, halo included, x fastest.

@@ -26,9 +26,7 @@ pub struct Drive {
 
 /// The size of each sum's integrand, from the initial state of the first cell.
 fn scales(case: &Case) -> [f64; SUMS] {
-    let mut state = case.initial.blank();
-    case.initial.evaluate([0; 3], None, &mut state);
-    let point = case.model.point(&state);
+    let point = case.first_point();
     let flux = point.density * (point.sound_speed + point.speed_squared.sqrt());
     let thermal =
         case.model.gas().map_or([1.0; 2], |_| [point.density * point.temperature, case.model.heat_capacity(&point)]);

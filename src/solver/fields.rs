@@ -25,14 +25,15 @@ pub(super) struct Fields {
     pub state: Buffer,
     /// Within a step, the blend of `state` and the last stage's result, to which a stage adds its rates.
     pub accumulator: Buffer,
-    /// The primitive variables, then the temperature, then the ghost-cell wall's conduction offset, where they
-    /// exist. There are two if the last sweep writes the next stage's while it reads this one's.
+    /// The primitive variables, then the temperature, then the [`wall_state`], where they exist.
+    /// There are two if the last sweep writes the next stage's while it reads this one's.
     pub primitives: Vec<Buffer>,
     pub gradients: Option<Buffer>,
     pub transport: Option<Buffer>,
     /// The layers of the halo in which the transport properties are read.
     pub transport_layers: usize,
-    /// The marker; then, for the ghost-cell wall, the index of the wall face above the cell on each axis.
+    /// The marker; then, for the ghost-cell wall, the index of the wall face above the cell on each axis; then, if
+    /// that wall moves, the marker before the step and the body's velocity.
     pub markers: Option<Buffer>,
     /// The fields that are worked out for a save, and the running means and variances.
     pub derived: Option<Buffer>,
@@ -48,6 +49,22 @@ pub(super) fn temperature_component(case: &Case) -> Option<usize> {
     case.model.has_temperature().then(|| case.model.primitive_count())
 }
 
+/// The primitive variables and the temperature.
+pub(super) fn flow_components(case: &Case) -> usize {
+    case.model.primitive_count() + usize::from(case.model.has_temperature())
+}
+
+/// Where the flux wall moves, each cell's share of fluid is state. It is negative in a solid cell that still holds some.
+pub(super) fn volume_component(case: &Case) -> Option<usize> {
+    (case.walls == Walls::Flux && case.motion.is_some()).then(|| flow_components(case))
+}
+
+/// The name, units and place of the state that a wall keeps among the primitive variables.
+pub(super) fn wall_state(case: &Case) -> Option<(&'static str, &'static str, usize)> {
+    let offset = conduction_offset_component(case).map(|component| ("ghost_conduction_offset", "K", component));
+    offset.or(volume_component(case).map(|component| ("fluid_volume", "1", component)))
+}
+
 pub(super) fn conduction_offset_component(case: &Case) -> Option<usize> {
     let is_needed = matches!(case.walls, Walls::GhostCell(_)) && case.bodies.iter().any(|body| body.wall.is_thermal());
     is_needed.then(|| case.model.primitive_count() + 1)
@@ -55,17 +72,16 @@ pub(super) fn conduction_offset_component(case: &Case) -> Option<usize> {
 
 impl Fields {
     /// Checks that the large arrays fit before it allocates any.
-    pub fn new(case: &Case, block: &Block, overhang: usize, fused: bool, device: &mut Device) -> Result<Self> {
-        let (model, dims, halo) = (&case.model, case.grid.dims, case.scheme.reach().max(overhang));
+    pub fn new(case: &Case, block: &Block, [halo, overhang]: [usize; 2], fused: bool, device: &mut Device) -> Result<Self> {
+        let (model, dims) = (&case.model, case.grid.dims);
         let layout = |components: usize| Layout::field(block.region.extent, case.grid.layers(halo), components);
-        let primitive = model.primitive_count()
-            + temperature_component(case).iter().chain(&conduction_offset_component(case)).count();
+        let primitive = flow_components(case) + wall_state(case).iter().count();
         let gradients = matches!(case.scheme.viscous, Some(Gradients::Reconstructed { .. })).then_some(dims * dims);
         let transport = case.chemistry.diffusion.zip(model.gas()).map(|(diffusion, gas)| diffusion.property_count(gas));
         let markers = match case.walls {
             Walls::None => None,
             Walls::Flux => Some(1),
-            Walls::GhostCell(_) => Some(1 + dims),
+            Walls::GhostCell(_) => Some((1 + dims) * (1 + case.motion.iter().count())),
         };
         let copies = 1 + usize::from(fused);
         let [derived, statistics] =
@@ -98,6 +114,10 @@ impl Fields {
                 .map(|axis| AxisTable::new(case, block, layout(0), axis, device))
                 .collect::<Result<_>>()?,
         })
+    }
+
+    pub fn halo(&self) -> usize {
+        -self.state.layout().stored().start[0] as usize
     }
 }
 
@@ -199,9 +219,24 @@ impl Neighbour<'_> {
         self.marker().at_least(SOLID)
     }
 
+    /// Whether a stage leaves the cell as it is. As in MFC, the ghost-cell wall moves after the first one.
+    pub fn is_frozen(&self, stage: usize) -> fluxwall_kernels::Test<Value> {
+        self.moving_ghosts().filter(|_| stage == 0).map_or(self.marker(), |first| self.markers.expect("it has some").load(first)).at_least(SOLID)
+    }
+
+    /// The velocity that the ghost-cell wall gives a solid cell.
+    pub fn solid_velocity(&self, axis: usize) -> Value {
+        self.markers.zip(self.moving_ghosts()).map_or(0.0.into(), |(markers, first)| markers.load(first + 1 + axis))
+    }
+
+    /// The first of the markers' components that only a moving ghost-cell wall has.
+    fn moving_ghosts(&self) -> Option<usize> {
+        (matches!(self.case.walls, Walls::GhostCell(_)) && self.case.motion.is_some()).then_some(1 + self.case.grid.dims)
+    }
+
     /// The fluid's share of the cell.
     pub fn fraction(&self) -> Value {
-        (-self.marker() + SOLID).min(1.0)
+        volume_component(self.case).map_or((-self.marker() + SOLID).min(1.0), |volume| self.primitive.load(volume))
     }
 
     /// A quantity on this cell's lower and upper face.

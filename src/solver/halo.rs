@@ -188,7 +188,7 @@ impl Halo {
 }
 
 /// The option with some number, counted from zero.
-fn choose(number: Value, options: impl Iterator<Item = Vec<Value>>) -> Vec<Value> {
+pub(super) fn choose(number: Value, options: impl Iterator<Item = Vec<Value>>) -> Vec<Value> {
     options.enumerate().fold(Vec::new(), |earlier, (own, option)| {
         if own == 0 { option } else { number.at_least(own as f64).select_each(&option, &earlier) }
     })

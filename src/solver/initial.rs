@@ -8,7 +8,7 @@ use super::Occupancy;
 use crate::Result;
 use crate::backend::{Buffer, Cell, Device};
 use crate::case::{Case, Walls};
-use crate::geometry::{Body, Vector};
+use crate::geometry::{Body, Vector, displaced};
 use crate::parallel::Block;
 
 /// Past this many thicknesses, a thermal layer is below round-off.
@@ -16,11 +16,7 @@ const LAYER_REACH: f64 = 6.0;
 
 /// The distance from a body's nearest periodic image, over some axes.
 fn distance(case: &Case, body: &Body, point: Vector, axes: std::ops::Range<usize>) -> f64 {
-    let offset = |a: usize| {
-        let (axis, offset) = (&case.grid.axes[a], point[a] - body.centre[a]);
-        if axis.is_periodic() { offset - axis.length() * (offset / axis.length()).round() } else { offset }
-    };
-    axes.map(|axis| offset(axis).powi(2)).sum::<f64>().sqrt()
+    case.grid.nearest_image(displaced(point, -1.0, body.centre))[axes].iter().map(|part| part * part).sum::<f64>().sqrt()
 }
 
 /// Warms the gas near balls as conduction would have: `T = T∞ + (T_w − T∞)(R/r)^((d−1)/2)·erfc((r − R)/δ)`.
@@ -70,7 +66,7 @@ pub(super) fn fill(
             if !near.is_empty() {
                 add_thermal_layers(case, &near, sample.unwrap_or_else(|| case.grid.centre(cell)), &mut state);
             }
-            if is_solid && case.walls == Walls::Flux {
+            if is_solid && case.walls == Walls::Flux && case.motion.is_none() {
                 state.velocity.fill(0.0);
             }
             row.set(

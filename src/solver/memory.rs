@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BodyLoad, Drive, budget_names};
+use super::{BodyLoad, Drive, Pose, budget_names};
 use crate::case::Case;
 
 /// The part that every rank holds alike.
@@ -14,6 +14,8 @@ pub struct Memory {
     /// Per body, in K; empty unless some body's temperature follows its heat.
     pub body_temperatures: Vec<f64>,
     pub drive: Drive,
+    /// Per body; empty unless some body moves or shrinks.
+    pub poses: Vec<Pose>,
 }
 
 /// The adsorbed species on some patches of wall.
@@ -32,12 +34,18 @@ impl Memory {
             wall_totals: vec![0.0; budget_names(&case.model).len()],
             body_temperatures: temperatures.take(if case.has_lumped_bodies() { usize::MAX } else { 0 }).collect(),
             drive: Drive::new(case),
+            poses: Pose::all_first(case),
         }
+    }
+
+    pub fn pose(&self, case: &Case, body: usize) -> Pose {
+        self.poses.get(body).cloned().unwrap_or_else(|| Pose::first(&case.bodies[body], None))
     }
 
     /// Takes up a stored memory. A temperature that the case holds fixed stays the case's.
     pub(super) fn recall(&mut self, case: &Case, stored: &Self) {
         (self.wall_totals, self.drive) = (stored.wall_totals.clone(), stored.drive.clone());
+        self.poses.clone_from(&stored.poses);
         let pairs = self.body_temperatures.iter_mut().zip(&stored.body_temperatures).zip(&case.bodies);
         pairs.filter(|(_, body)| body.wall.lumped.is_some()).for_each(|((own, stored), _)| *own = *stored);
     }
@@ -45,12 +53,13 @@ impl Memory {
     /// Books a step's loads.
     pub(super) fn add(&mut self, case: &Case, loads: &[BodyLoad], dt: f64) {
         for load in loads {
-            let taken = load.force().into_iter().take(case.grid.dims).chain([load.heat]);
+            let taken = load.force().into_iter().take(case.grid.dims).chain([load.heat + load.work]);
             let gains = load.mass_rates.iter().copied().chain(taken.map(|taken| -taken));
             self.wall_totals.iter_mut().zip(gains).for_each(|(total, gain)| *total += gain * dt);
         }
-        for ((temperature, load), body) in self.body_temperatures.iter_mut().zip(loads).zip(&case.bodies) {
-            let Some(solid) = &body.wall.lumped else { continue };
+        for (body, (temperature, load)) in self.body_temperatures.iter_mut().zip(loads).enumerate() {
+            let Some(mut solid) = case.bodies[body].wall.lumped else { continue };
+            solid.mass = self.poses.get(body).map(|pose| pose.mass).filter(|&mass| mass > 0.0).unwrap_or(solid.mass);
             *temperature =
                 solid.temperature_after(*temperature, load.heat, load.mass_rates.iter().sum(), load.area, dt);
         }

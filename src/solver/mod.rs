@@ -11,6 +11,7 @@ mod halo;
 mod initial;
 mod limits;
 mod memory;
+mod motion;
 mod occupancy;
 mod plan;
 mod probes;
@@ -28,6 +29,8 @@ pub use clock::Clock;
 use control::Fault;
 pub use drive::Drive;
 pub use memory::{Coverages, Memory};
+pub use motion::Pose;
+use motion::Stride;
 pub use occupancy::{Occupancy, PartCell};
 use plan::Plan;
 pub use probes::Reading;
@@ -47,10 +50,8 @@ pub struct Simulation {
     ranks: Ranks,
     device: Device,
     plan: Plan,
-    /// One step for each array of primitive variables that it may start from.
-    steps: Vec<Routine>,
-    /// Likewise, what works out the derived fields.
-    derivations: Vec<Routine>,
+    /// For each array of primitive variables that a step may start from.
+    routines: Vec<Routines>,
     stages_done: usize,
     clock: Clock,
     /// The host's copy of the control array.
@@ -59,6 +60,25 @@ pub struct Simulation {
     survey: Option<Survey>,
     loads: Vec<BodyLoad>,
     memory: Memory,
+}
+
+struct Routines {
+    prelude: Routine,
+    step: Routine,
+    /// What works out the derived fields.
+    derivation: Routine,
+}
+
+impl Routines {
+    /// Compiles them all, together with one more.
+    fn prepare(case: &Case, plan: &Plan, other: Vec<Task>, device: &mut Device) -> Result<(Vec<Self>, Routine)> {
+        let parities = if case.scheme.stages.len() % 2 == 1 { plan.fields.primitives.len() } else { 1 };
+        let lists = (0..parities).flat_map(|parity| [Plan::prelude, Plan::step, Plan::derive].map(|tasks| tasks(plan, case, parity)));
+        let mut routines = Routine::prepare(device, lists.chain([other]).collect())?.into_iter();
+        let mut next = || routines.next().expect("there is one for each list");
+        let all = (0..parities).map(|_| Self { prelude: next(), step: next(), derivation: next() }).collect();
+        Ok((all, next()))
+    }
 }
 
 /// A cell as messages name it.
@@ -81,26 +101,18 @@ impl Simulation {
         // The state alone tells a grid that is far too large, before geometry spends time and memory on it.
         device.reserve(block.region.count() * 3 * case.model.conserved_count() * size_of::<f64>())?;
         let geometry = walls::Geometry::new(&case, &block);
-        let survey = geometry.cut_cells().map(|cells| case.survey(cells, &block, &ranks)).transpose()?;
+        let survey = geometry.cut_cells().filter(|_| case.motion.is_none()).map(|cells| case.survey(cells, &block, &ranks)).transpose()?;
         let occupancy = if device.is_dry() { Occupancy::default() } else { Occupancy::new(&case, &block, &geometry) };
         let plan = Plan::new(&case, block, geometry, &ranks, &mut device)?;
 
-        let parities = if case.scheme.stages.len() % 2 == 1 { plan.fields.primitives.len() } else { 1 };
-        let per_parity = |tasks: fn(&Plan, &Case, usize) -> Vec<Task>| {
-            (0..parities).map(|parity| tasks(&plan, &case, parity)).collect()
-        };
-        let lists: [Vec<Vec<Task>>; 3] = [vec![plan.start(&case)], per_parity(Plan::step), per_parity(Plan::derive)];
-        let mut steps = Routine::prepare(&mut device, lists.into_iter().flatten().collect())?;
-        let derivations = steps.split_off(1 + parities);
-        let (start, memory) = (steps.remove(0), Memory::new(&case));
+        let ((routines, start), memory) = (Routines::prepare(&case, &plan, plan.start(&case), &mut device)?, Memory::new(&case));
         let (clock, control, loads) = (Clock::default(), Vec::new(), Vec::new());
         let mut simulation = Self {
             case,
             ranks,
             device,
             plan,
-            steps,
-            derivations,
+            routines,
             stages_done: 0,
             clock,
             control,
@@ -134,7 +146,7 @@ impl Simulation {
                 .try_for_each(|_| smoothing.run(&mut self.device, &self.plan.halo, &self.ranks))?;
             self.device.release(spare);
         }
-        self.run(Some(&start), 0.0)?.map_or(Ok(()), |(_, cell, fault)| {
+        self.run_once(&start)?.map_or(Ok(()), |(_, cell, fault)| {
             Err(Error::Input(format!(
                 "{}: in the initial state of {}, {}; check the `patch_icpp` that covers it",
                 case.path.display(),
@@ -149,7 +161,7 @@ impl Simulation {
     pub fn resume(&mut self, clock: Clock, memory: &Memory, state: &[Vec<f64>], coverages: &Coverages) -> Result<()> {
         let (conserved, mut rest) = state.split_at(self.case.model.conserved_count());
         self.device.restore(self.plan.fields.accumulator, 0, conserved)?;
-        if let Some(component) = fields::conduction_offset_component(&self.case) {
+        if let Some((_, _, component)) = fields::wall_state(&self.case) {
             self.device.restore(self.plan.primitive(0), component, &rest[..1])?;
             rest = &rest[1..];
         }
@@ -162,21 +174,63 @@ impl Simulation {
             .try_for_each(|walls| walls.restore_coverages(&self.case, coverages, &mut self.device))?;
         self.memory.recall(&self.case, memory);
         (self.clock, self.stages_done) = (clock, 0);
+        let (Plan { walls, block, fields, .. }, poses) = (&mut self.plan, Vec::from_iter(&self.memory.poses));
+        if walls.as_mut().map_or(Ok(false), |walls| walls.place_ghosts((&self.case, block, fields), &poses, &mut self.device))? {
+            self.retrace()?;
+        }
         let routine = Routine::prepare(&mut self.device, vec![self.plan.resume(&self.case)])?.remove(0);
-        self.run(Some(&routine), 0.0)?.map_or(Ok(()), |(_, cell, fault)| {
+        self.run_once(&routine)?.map_or(Ok(()), |(_, cell, fault)| {
             Err(Error::Flow(format!("in the stored state of {}, {}", place(&self.case, cell), fault.describe())))
         })
     }
 
-    /// Runs a routine, by default the next step's, and returns its first failure.
-    fn run(&mut self, routine: Option<&Routine>, dt: f64) -> Result<Option<(usize, Cell, Fault)>> {
+    fn routines(&self) -> &Routines {
+        &self.routines[self.stages_done % self.routines.len()]
+    }
+
+    /// Traces the steps again, after a wall's arrays have moved.
+    fn retrace(&mut self) -> Result<()> {
+        Routines::prepare(&self.case, &self.plan, Vec::new(), &mut self.device).map(|(routines, _)| self.routines = routines)
+    }
+
+    /// Runs one of the next step's routines.
+    fn run(&mut self, routine: fn(&Routines) -> &Routine) -> Result<()> {
+        routine(&self.routines[self.stages_done % self.routines.len()]).run(&mut self.device, &self.plan.halo, &self.ranks)
+    }
+
+    /// Runs a routine that takes no time, and returns its first failure.
+    fn run_once(&mut self, routine: &Routine) -> Result<Option<(usize, Cell, Fault)>> {
+        self.send_control(0.0)?;
+        routine.run(&mut self.device, &self.plan.halo, &self.ranks)?;
+        self.first_failure()
+    }
+
+    fn send_control(&mut self, dt: f64) -> Result<()> {
         control::fill(&self.case, self.clock.time, dt, self.memory.drive.strengths, &mut self.control);
         if let Some(table) = self.plan.fields.body_temperatures {
             self.device.restore(table, 0, std::slice::from_ref(&self.memory.body_temperatures))?;
         }
-        self.device.write_scalars(self.plan.fields.control, &self.control)?;
-        let routine = routine.unwrap_or(&self.steps[self.stages_done % self.steps.len()]);
-        routine.run(&mut self.device, &self.plan.halo, &self.ranks)?;
+        self.device.write_scalars(self.plan.fields.control, &self.control)
+    }
+
+    /// Fixes the bodies' way through the next step, and brings the walls there.
+    fn move_bodies(&mut self, dt: f64) -> Result<Vec<Stride>> {
+        let (Clock { step, time, .. }, [x, y, z, _]) = (self.clock, self.memory.drive.strengths);
+        let strides = motion::strides(&self.case, &self.memory.poses, time, dt, [x, y, z])
+            .map_err(|reason| Error::Flow(format!("step {}, t = {time:e}: {reason}", step + 1)))?;
+        let Plan { walls: Some(walls), block, fields, .. } = &mut self.plan else { return Ok(strides) };
+        if walls.place((&self.case, block, fields), &strides, &mut self.device)? {
+            self.retrace()?;
+        }
+        self.run(|routines| &routines.prelude)?;
+        let Plan { walls: Some(walls), fields, .. } = &mut self.plan else { return Ok(strides) };
+        if walls.make_room(&self.case, fields, &mut self.device)? {
+            self.retrace()?;
+        }
+        Ok(strides)
+    }
+
+    fn first_failure(&mut self) -> Result<Option<(usize, Cell, Fault)>> {
         self.device.read_row(self.plan.fields.control, &mut self.control)?;
         self.ranks.least(&mut self.control[..=control::FAILURE]);
         Ok(Fault::decode(&self.case, self.control[control::FAILURE]))
@@ -189,7 +243,10 @@ impl Simulation {
         if self.case.forcing.is_driven() {
             self.memory.drive.steer(&self.case, &self.ranks, &self.control[control::SUMS..], dt);
         }
-        let failure = self.run(None, dt)?;
+        self.send_control(dt)?;
+        let strides = if self.case.motion.is_some() { self.move_bodies(dt)? } else { Vec::new() };
+        self.run(|routines| &routines.step)?;
+        let failure = self.first_failure()?;
         self.stages_done += self.case.scheme.stages.len();
         if let Some((stage, cell, fault)) = failure {
             let (Clock { step, time, .. }, place) = (self.clock, place(&self.case, cell));
@@ -204,9 +261,9 @@ impl Simulation {
         }
         self.clock.advance(self.case.schedule, dt);
         let Some(walls) = &mut self.plan.walls else { return Ok(()) };
-        walls.tally.download(&mut self.device)?;
-        self.loads = walls.tally.loads(&self.case, &self.ranks);
+        self.loads = walls.loads(&self.case, &strides, &self.ranks, &mut self.device)?;
         self.memory.add(&self.case, &self.loads, dt);
+        motion::advance(&self.case, &mut self.memory.poses, &strides, &self.loads, self.clock.time, dt);
         Ok(())
     }
 
@@ -225,12 +282,12 @@ impl Simulation {
 
     /// The kernels of one step.
     pub fn step_launches(&self) -> impl Iterator<Item = &Launch> {
-        self.steps[0].programs().flat_map(|program| self.device.program(program))
+        self.routines().prelude.programs().chain(self.routines().step.programs()).flat_map(|program| self.device.program(program))
     }
 
     /// In this block.
     pub fn wall_faces_per_body(&self) -> Vec<usize> {
-        self.plan.walls.as_ref().map_or(Vec::new(), |walls| walls.pieces_per_body(&self.case))
+        self.plan.walls.as_ref().map_or(Vec::new(), |walls| walls.pieces_per_body.clone())
     }
 
     pub fn memory(&self) -> &Memory {
@@ -255,7 +312,8 @@ impl Simulation {
 
     /// The longest step at a CFL number of one; infinite unless the case has a CFL step or watches its CFL number.
     pub fn step_limit(&self) -> f64 {
-        self.control[control::STEP_LIMIT]
+        let of_walls = motion::travel_limit(&self.case, self.memory.poses.iter()).0 * motion::TRAVEL_SHARE;
+        Some(self.control[control::STEP_LIMIT]).filter(|limit| limit.is_finite()).map_or(f64::INFINITY, |limit| limit.min(of_walls))
     }
 
     /// The step at which diffusion turns unstable; infinite if nothing diffuses.
@@ -272,19 +330,10 @@ impl Simulation {
         self.plan.probes.read(&self.ranks, &mut self.device)
     }
 
-    /// This block's surface over the last step.
-    pub fn surface(&mut self) -> Result<Vec<SurfaceRecord>> {
-        self.plan.walls.as_ref().map_or(Ok(Vec::new()), |walls| walls.surface(&self.case, &mut self.device))
-    }
-
     /// The statistics, then the derived fields.
     fn extra_fields(&mut self) -> Result<Vec<Vec<f64>>> {
         if self.plan.fields.derived.is_some() {
-            self.derivations[self.stages_done % self.derivations.len()].run(
-                &mut self.device,
-                &self.plan.halo,
-                &self.ranks,
-            )?;
+            self.run(|routines| &routines.derivation)?;
         }
         let mut fields = Vec::new();
         for buffer in [self.plan.fields.statistics, self.plan.fields.derived].into_iter().flatten() {
@@ -304,16 +353,19 @@ impl Simulation {
         };
         let all = 0..primitive.layout().components;
         let mut copies = self.device.snapshot(primitive, &Vec::from_iter(all.clone().filter(is_new)))?.into_iter();
-        let primitive = all.map(|component| is_new(&component).then(|| copies.next()).flatten()).collect();
+        let primitive: Vec<_> = all.map(|component| is_new(&component).then(|| copies.next()).flatten()).collect();
+        let volumes = fields::volume_component(&self.case).and_then(|component| primitive[component].as_deref());
+        let surface = self.plan.walls.as_mut().map(|walls| walls.surface((&self.case, &self.plan.block), volumes, &mut self.device));
+        let (surface, moved) = surface.transpose()?.unwrap_or_default();
         Ok(Snapshot {
-            surface: self.surface()?,
+            surface,
             case: self.case.clone(),
             block: self.plan.block,
             clock: self.clock,
             conserved,
             primitive,
             extras,
-            occupancy: self.occupancy.clone(),
+            occupancy: moved.map_or_else(|| self.occupancy.clone(), Arc::new),
             memory: self.memory.clone(),
             coverages: self
                 .plan

@@ -1,6 +1,7 @@
 //! Which of a block's cells hold fluid, and how much.
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::walls::Geometry;
 use crate::backend::Cell;
@@ -62,6 +63,21 @@ impl Occupancy {
         let mut cut: Vec<PartCell> = geometry.cut_cells().map_or(Vec::new(), parts);
         cut.par_sort_unstable_by_key(|part| part.position);
         Self { solid, cut }
+    }
+
+    /// From the moving flux wall's state. A centroid that is not given is taken as the centre.
+    pub(super) fn of_volumes(volumes: &[f64], centroids: &FxHashMap<usize, Vector>) -> Self {
+        let part = |(position, volume): (usize, &f64)| {
+            let centroid = || centroids.get(&position).copied().unwrap_or_default();
+            (*volume != 0.0 && *volume != 1.0).then(|| PartCell { position, fluid: Part { share: volume.abs(), centroid: centroid() }, sample: [0.0; 3] })
+        };
+        Self { solid: volumes.par_iter().map(|&volume| volume == 0.0).collect(), cut: volumes.par_iter().enumerate().filter_map(part).collect() }
+    }
+
+    pub(super) fn of_solids(block: &Block, cells: &[Cell]) -> Self {
+        let mut solid = vec![false; block.region.count()];
+        cells.iter().filter(|&&cell| block.region.contains(cell)).for_each(|&cell| solid[block.region.position(cell)] = true);
+        Self { solid, cut: Vec::new() }
     }
 
     /// The cut cells from some position on.

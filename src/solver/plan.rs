@@ -40,7 +40,7 @@ impl Plan {
         }
         // The last sweep ends the stage where it can. That saves a pass over memory, and costs an array.
         let fused = case.model.gas().is_none() && !matches!(case.walls, Walls::GhostCell(_));
-        let fields = Fields::new(case, &block, -overhang[0] as usize, fused, device)?;
+        let fields = Fields::new(case, &block, [halo, -overhang[0] as usize], fused, device)?;
         Ok(Self {
             halo: Halo::new(case, &block, &fields, device)?,
             characteristic: CharacteristicSide::all(case, &block, device)?,
@@ -116,20 +116,21 @@ impl Plan {
     /// From the initial primitive variables to a state that is ready for a step.
     pub fn start(&self, case: &Case) -> Vec<Task> {
         let stage = self.opening(case);
-        let mut tasks = Vec::from_iter(launches([update::conserve(stage), update::finish_stage(stage)]));
+        let setup = self.walls.iter().flat_map(|walls| walls.setup(stage));
+        let mut tasks = Vec::from_iter(launches(setup.chain([update::conserve(stage), update::finish_stage(stage)])));
         if case.sides.iter().flatten().flat_map(Side::conditions).any(|condition| condition == Condition::Fixed) {
             tasks.extend(self.fill_halo(stage, false));
             tasks.extend(launches((0..case.grid.dims).map(|axis| self.halo.capture(stage.primitive, axis))));
         }
-        tasks.extend(launches(self.walls.as_ref().and_then(WallKernels::setup)));
         tasks.extend(launches(self.observers(stage)));
         tasks
     }
 
     /// From conserved variables in the accumulator to a state that is ready for a step.
     pub fn resume(&self, case: &Case) -> Vec<Task> {
-        launches([update::finish_stage(self.opening(case))].into_iter().chain(self.observers(self.opening(case))))
-            .collect()
+        let stage = self.opening(case);
+        let marks = self.walls.iter().filter_map(|walls| walls.resume(stage));
+        launches(marks.chain([update::finish_stage(stage)]).chain(self.observers(stage))).collect()
     }
 
     /// Works out the derived fields after some number of stages.
@@ -139,19 +140,30 @@ impl Plan {
         self.fields.derived.map_or(Vec::new(), tasks)
     }
 
-    /// A step that follows some number of stages.
+    /// The half step of reactions with which a Strang-split step begins.
+    fn first_half(&self, case: &Case, stages_done: usize) -> Vec<Task> {
+        let last = case.scheme.stages.len() - 1;
+        let stage = Stage { opens_step: true, ..self.stage(case, last, stages_done + last) };
+        match case.chemistry.reactions {
+            Reactions::Stiff(_) => launches(update::split_reactions(stage).into_iter().chain([update::finish_stage(stage)])).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Where the flux wall moves, a step's part up to the count of its cells, for which the host then makes room.
+    pub fn prelude(&self, case: &Case, stages_done: usize) -> Vec<Task> {
+        let Some(wall) = self.walls.as_ref().and_then(WallKernels::moving) else { return Vec::new() };
+        let stage = self.stage(case, 0, stages_done);
+        self.first_half(case, stages_done).into_iter().chain(self.fill_halo(stage, true)).chain(launches(wall.count(stage))).collect()
+    }
+
+    /// A step that follows some number of stages, less its prelude.
     pub fn step(&self, case: &Case, stages_done: usize) -> Vec<Task> {
         let stages: Vec<Stage> =
             (0..case.scheme.stages.len()).map(|index| self.stage(case, index, stages_done + index)).collect();
-        let (last, mut tasks) = (stages[stages.len() - 1], Vec::new());
-        let flow: Vec<Task> = stages.par_iter().flat_map_iter(|&stage| self.stage_tasks(stage)).collect();
-        if matches!(case.chemistry.reactions, Reactions::Stiff(_)) {
-            let first_half = Stage { opens_step: true, ..last };
-            tasks.extend(launches(
-                update::split_reactions(first_half).into_iter().chain([update::finish_stage(first_half)]),
-            ));
-        }
-        tasks.extend(flow);
+        let (last, moving) = (stages[stages.len() - 1], self.walls.as_ref().and_then(WallKernels::moving));
+        let mut tasks = moving.map_or_else(|| self.first_half(case, stages_done), |wall| launches(wall.fill_lists(stages[0])).collect());
+        tasks.par_extend(stages.par_iter().flat_map_iter(|&stage| self.stage_tasks(stage)));
         tasks.extend(launches(derived::accumulate(last)));
         tasks.extend(launches(self.walls.iter().flat_map(|walls| walls.after_step(last)).chain(self.observers(last))));
         tasks

@@ -6,13 +6,11 @@ use std::sync::Arc;
 use fluxwall_kernels::flow::Model;
 use ndarray::ArrayView3;
 
-use super::fields::{conduction_offset_component, temperature_component};
+use super::fields::{temperature_component, wall_state};
 use super::{Clock, Coverages, Memory, Occupancy, PartCell, SurfaceRecord};
 use crate::case::Case;
-use crate::geometry::{Vector, displaced};
+use crate::geometry::{AXES, Vector, displaced};
 use crate::parallel::{Block, Ranks, ordered_sums};
-
-const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// A named field, x fastest.
 pub struct Variable<'a> {
@@ -63,13 +61,10 @@ pub fn budget_names(model: &Model) -> Vec<String> {
         .collect()
 }
 
-/// The ghost-cell wall's one piece of state beside the conserved variables.
-const CONDUCTION_OFFSET: &str = "ghost_conduction_offset";
-
 /// The fields from which a run can continue.
 pub fn state_names(case: &Case) -> Vec<String> {
-    let offset = conduction_offset_component(case).map(|_| CONDUCTION_OFFSET.to_owned());
-    conserved_names(&case.model).into_iter().map(|(name, _)| name).chain(offset).chain(statistics_names(case)).collect()
+    let of_wall = wall_state(case).map(|(name, ..)| name.to_owned());
+    conserved_names(&case.model).into_iter().map(|(name, _)| name).chain(of_wall).chain(statistics_names(case)).collect()
 }
 
 /// The running means, then the variances, with their units.
@@ -116,7 +111,7 @@ fn catalogue(case: &Case) -> Vec<(String, &'static str, Origin)> {
     all.extend(
         conserved_names(model).into_iter().zip(0..).map(|((name, units), k)| (name, units, Origin::Conserved(k))),
     );
-    all.extend(conduction_offset_component(case).map(|k| (CONDUCTION_OFFSET.to_owned(), "K", Origin::Primitive(k))));
+    all.extend(wall_state(case).map(|(name, units, k)| (name.to_owned(), units, Origin::Primitive(k))));
     let derived =
         case.output.derived.iter().map(|field| field.name_and_units()).map(|(name, units)| (name.to_owned(), units));
     all.extend(

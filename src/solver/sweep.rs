@@ -50,7 +50,7 @@ impl Sweep<'_> {
                 (binder.at(stage.fields.accumulator), stage.scalars(binder).load(control::STAGE_DT));
             let old = update::load_conserved(stage.case, accumulator);
             let reach = dt * cell.along(axis, |table| table.inverse_width);
-            let mut new = old.zip(&rates, |old, rate| cell.is_solid().select(old, reach.mul_add(rate, old)));
+            let mut new = old.zip(&rates, |old, rate| cell.is_frozen(stage.index).select(old, reach.mul_add(rate, old)));
             if axis == 0 {
                 update::apply_forces(binder, stage, cell, &mut new);
             }

@@ -108,7 +108,7 @@ pub(super) fn with_uniform_sources(
     rates
 }
 
-/// Applies body forces to a stage's combined state, and brings the inside of ghost-cell bodies to rest.
+/// Applies body forces to a stage's combined state, and gives the inside of ghost-cell bodies their velocity.
 pub(super) fn apply_forces(binder: &mut Binder, stage: Stage, cell: Neighbour, state: &mut Conserved<Value>) {
     let (scalars, dt) = (binder.at(stage.fields.control), stage.scalars(binder).load(control::STAGE_DT));
     let ((acceleration, drive, heat), mut pushed) = (uniform_sources(stage.case, scalars), state.clone());
@@ -118,7 +118,9 @@ pub(super) fn apply_forces(binder: &mut Binder, stage: Stage, cell: Neighbour, s
     pushed.energy += dt * cell.is_solid().select(0.0, heat);
     *state = pushed.zip(state, |pushed, still| takes_sources(cell).select(pushed, still));
     if matches!(stage.case.walls, Walls::GhostCell(_)) {
-        state.momentum.iter_mut().for_each(|momentum| *momentum = cell.is_solid().select(0.0, *momentum));
+        for (axis, momentum) in state.momentum.iter_mut().enumerate() {
+            *momentum = cell.is_solid().select(cell.point().density * cell.solid_velocity(axis), *momentum);
+        }
     }
 }
 

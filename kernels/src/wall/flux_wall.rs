@@ -10,6 +10,25 @@ use crate::flow::viscous::Gradient;
 use crate::flow::{Point, Primitive};
 use crate::math::{dot, mean, scaled, sum, zip_with};
 
+/// The least distance of a sample from the wall, in cells, where the neighbours give a gradient to reach it with.
+const NEAREST_SAMPLE: f64 = 0.25;
+/// The same in a gap that is narrower than the cell.
+const NARROWEST_GAP: f64 = 1e-3;
+
+/// How far along its normal a patch is sampled. The fluid's centroid stands at `height` in a cell of some `size`, and
+/// its gradient recovers the share `resolved` of a slope along the normal.
+pub fn standoff<R: Real>(height: R, size: R, resolved: R) -> R {
+    let own = height.max(size * NARROWEST_GAP);
+    own + (size * NEAREST_SAMPLE - own).max(0.0) * resolved.clamp(0.0, 1.0)
+}
+
+/// ℓ of a sample. A patch is a chord, whose centroid lies `lift` above the true surface. Steady diffusion is linear in
+/// `s/(1 + κs/2)`: exactly on a sphere, and to second order on any surface.
+pub fn diffusion_length<R: Real>(standoff: R, lift: R, curvature: R) -> R {
+    let height = standoff + lift.clamp(standoff * -0.2, standoff * 0.2);
+    height / ((curvature * height * 0.5).clamp(-0.5, 1.0) + 1.0)
+}
+
 /// A body's surface within one cell. Offsets are from the centroid of the cell's fluid.
 #[derive(Clone, Debug)]
 pub struct Patch<R> {
@@ -20,7 +39,7 @@ pub struct Patch<R> {
     pub to_sample: Vec<R>,
     /// ℓ of the sample, in m.
     pub distance: R,
-    /// The surface's velocity along itself, and that rigid motion continued to the sample.
+    /// The surface's velocity, and that rigid motion continued to the sample.
     pub motion: Vec<R>,
     pub sample_motion: Vec<R>,
 }
@@ -40,6 +59,8 @@ pub struct Offer<R> {
     pub friction: Vec<R>,
     pub heat: R,
     pub facing: Vec<R>,
+    /// The speed at which the wall takes up the fluid's room.
+    pub advance: R,
     pub couplings: [R; 2],
     /// The fluid's pressure on the wall, and what stopping its flow against the wall adds to that.
     pub pressure: R,
@@ -55,7 +76,7 @@ pub struct Offer<R> {
 impl<R: Copy> Offer<R> {
     /// How many entries an offer has at most.
     pub fn count(reactions: usize, masses: usize, dims: usize) -> usize {
-        2 * (reactions + masses) + 3 * dims + 11
+        2 * (reactions + masses) + 3 * dims + 12
     }
 
     /// Converts the entries one by one, in a fixed order.
@@ -71,6 +92,7 @@ impl<R: Copy> Offer<R> {
             facing: each(&self.facing),
             couplings: self.couplings.map(&mut f),
             blown_energy: f(self.blown_energy),
+            advance: f(self.advance),
             heat: f(self.heat),
             pressure: f(self.pressure),
             impact: f(self.impact),
@@ -95,11 +117,11 @@ impl<R: Real> Patch<R> {
         let sample = model.point(&cell.sample(model, &self.to_sample));
         let fluid = self.wall.fluid(physics, &sample.primitive, self.distance, coverages, dt);
         let blowing = self.wall.blowing(fluid.blow_speed + fluid.stefan_speed);
-        let velocity = zip_with(&blowing, &self.motion, |normal, along| normal + along);
+        let velocity = zip_with(&blowing, &self.motion, |blown, carried| blown + carried);
         let (friction, kinematic_viscosity) = self.friction(physics, cell, &sample, &fluid.point, &blowing);
         let (heat, thermal_diffusivity) = self.conduction(physics, &sample, &fluid.point);
         let touching = cell.limited(model, &self.to_wall);
-        let (impact, wave_speed) = self.impact(physics, &sample, &touching, &blowing);
+        let (impact, wave_speed) = self.impact(physics, &sample, &touching, &velocity);
 
         let kinetic = dot(&velocity, &velocity) * 0.5;
         let static_enthalpy = fluid.point.enthalpy() - fluid.point.density * fluid.point.speed_squared * 0.5;
@@ -110,6 +132,7 @@ impl<R: Real> Patch<R> {
             blown_energy: (static_enthalpy + fluid.point.density * kinetic) * fluid.blow_speed,
             velocity,
             facing: self.facing.clone(),
+            advance: dot(&self.motion, &self.facing),
             couplings: couplings(&self.wall, self.distance),
             friction,
             heat,
@@ -164,8 +187,8 @@ impl<R: Real> Patch<R> {
 
     /// The pressure of the wave that stops the flow through the wall, and that wave's speed. As in a Riemann problem,
     /// it is `ρ(c + v)v` for an approach at v, and it pulls no harder than the fluid's own pressure or tension allows.
-    fn impact(&self, physics: Physics, sample: &Point<R>, touching: &Primitive<R>, blowing: &[R]) -> (R, R) {
-        let approach = dot(&zip_with(blowing, &touching.velocity, |wall, fluid| wall - fluid), &self.wall.normal);
+    fn impact(&self, physics: Physics, sample: &Point<R>, touching: &Primitive<R>, velocity: &[R]) -> (R, R) {
+        let approach = dot(&zip_with(velocity, &touching.velocity, |wall, fluid| wall - fluid), &self.wall.normal);
         let sound =
             if physics.low_mach { sample.sound_speed.min(sample.speed_squared.sqrt()) } else { sample.sound_speed };
         let (speed, tension) = (sound + approach.max(0.0), sample.pi_inf / (sample.gamma + 1.0));

@@ -35,6 +35,8 @@ pub struct Ghost<R> {
     /// Distance below the surface, in m.
     pub depth: R,
     pub image: Primitive<R>,
+    /// The body's velocity.
+    pub motion: Vec<R>,
     /// Without them a no-slip ghost takes the wall's velocity.
     pub probes: Option<Probes<R>>,
     /// 1/R where a slip wall's pressure is corrected for its curvature, otherwise zero.
@@ -67,10 +69,11 @@ impl<R: Real> Ghost<R> {
                 reacts.select_each(&model.at_temperature(&state, temperature).densities, &state.densities);
         }
 
-        let (blown, normal_speed) = (wall.blowing(fluid.blow_speed), dot(&image.velocity, &wall.normal));
-        let tangential = zip_with(&image.velocity, &wall.normal, |u, n| u - normal_speed * n);
-        let sticking = self.probes.as_ref().map_or(blown.clone(), |probes| probes.extrapolate(&blown));
-        let velocity = wall.slips.above(0.0).select_each(&zip_with(&tangential, &blown, |u, v| u + v), &sticking);
+        let relative = zip_with(&image.velocity, &self.motion, |fluid, body| fluid - body);
+        let tangential = zip_with(&relative, &wall.normal, |u, n| u - dot(&relative, &wall.normal) * n);
+        let on_wall = zip_with(&wall.blowing(fluid.blow_speed), &self.motion, |blown, body| blown + body);
+        let sticking = self.probes.as_ref().map_or(on_wall.clone(), |probes| probes.extrapolate(&on_wall));
+        let velocity = wall.slips.above(0.0).select_each(&zip_with(&tangential, &on_wall, |u, v| u + v), &sticking);
         state.velocity = zip_with(&velocity, &wall.blowing(fluid.stefan_speed), |u, v| u + v);
 
         // Fluid that slides round a curved wall presses on it less than on the image point.

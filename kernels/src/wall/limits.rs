@@ -151,7 +151,7 @@ impl<R: Real> Limits<R> {
         offer.pressure + offer.impact * self.impact
     }
 
-    /// What enters the fluid per area, less the cell's own pressure. On a wall that stays in place that does no work.
+    /// What enters the fluid per area, less the push of the cell's own pressure.
     pub fn apply(&self, physics: Physics, offer: &Offer<R>) -> Conserved<R> {
         let progress = self.progress(offer);
         let mut masses = offer.blown_masses.clone();
@@ -168,6 +168,7 @@ impl<R: Real> Limits<R> {
             energy: dot(&progress, &offer.reaction_energy)
                 + offer.blown_energy
                 + heat
+                + self.pressure(offer) * offer.advance
                 + dot(&friction, &offer.velocity),
             volume_fractions: vec![0.0.into(); physics.model.volume_fraction_count()],
             masses,

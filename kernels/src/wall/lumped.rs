@@ -1,4 +1,4 @@
-//! A solid of one temperature, whose size and mass do not change.
+//! A solid of one temperature.
 
 /// W/(m² K⁴)
 const STEFAN_BOLTZMANN: f64 = 5.670374419e-8;

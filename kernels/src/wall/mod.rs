@@ -1,11 +1,13 @@
 //! Immersed walls: surface chemistry, the flux wall and the ghost-cell wall. Normals point into the fluid.
 
 pub mod balance;
+pub mod corners;
 pub mod flux_wall;
 pub mod ghost_cell;
 pub mod limits;
 pub mod lumped;
 pub mod redistribution;
+pub mod sharing;
 pub mod slopes;
 pub mod surface;
 

@@ -3,7 +3,7 @@
 use crate::Real;
 use crate::flow::viscous::Gradient;
 use crate::flow::{Model, Primitive};
-use crate::math::{dot, zip_with};
+use crate::math::{TINY, cross, dot, scaled, sum, zip_with};
 
 /// A variable may always move by this share of its own scale, so that smooth flow is never limited, not even where
 /// it peaks on the wall.
@@ -12,6 +12,39 @@ const UNLIMITED: f64 = 0.2;
 const LEAN: f64 = 1.0 / 3.0;
 /// A sample keeps at least this share of its cell's temperature.
 const COLDEST_SAMPLE: f64 = 0.1;
+
+/// A direction along which the neighbours spread less than this gives a gradient no weight; a whole cell has 1.6.
+pub const LEAST_SPREAD: f64 = 0.1;
+
+/// A neighbour's weight in the fit, at an offset in widths of the cell. It fades as its face closes beside the widest.
+pub fn say<R: Real>(offset: &[R], openness: R) -> R {
+    openness.sqrt() / (dot(offset, offset) + 0.25)
+}
+
+/// Per neighbour, the vector that turns its difference into a part of the least-squares gradient. The spread S is
+/// inverted as `S(S² + μ)⁻¹`, with μ just large enough to fade the directions that have too little of it.
+pub fn gradient_weights<R: Real>(offsets: &[Vec<R>], says: &[R]) -> Vec<Vec<R>> {
+    let dims = offsets[0].len();
+    let entry = |j: usize, k: usize| match j.max(k) < dims {
+        true => dot(&offsets.iter().map(|offset| offset[j] * offset[k]).collect::<Vec<R>>(), says),
+        false => f64::from(j == k).into(),
+    };
+    let spread: Vec<Vec<R>> = (0..3).map(|j| (0..3).map(|k| entry(j, k)).collect()).collect();
+    let adjugate = |shift: R| {
+        let entry = |j: usize, k: usize| dot(&spread[j], &spread[k]) + shift * f64::from(j == k);
+        let rows: Vec<Vec<R>> = (0..3).map(|j| (0..3).map(|k| entry(j, k)).collect()).collect();
+        let minors: Vec<Vec<R>> = (0..3).map(|j| cross(&rows[(j + 1) % 3], &rows[(j + 2) % 3])).collect();
+        (dot(&rows[0], &minors[0]), minors)
+    };
+    let (determinant, minors) = adjugate(0.0.into());
+    let least = determinant / sum(&[0, 1, 2].map(|j| minors[j][j])).max(1e-12);
+    let (determinant, minors) = adjugate((-least + LEAST_SPREAD.powi(2)).max(0.0));
+    let times = |matrix: &[Vec<R>], vector: &[R]| matrix[..dims].iter().map(|row| dot(row, vector)).collect::<Vec<R>>();
+    let weights = |(offset, &say): (&Vec<R>, &R)| {
+        scaled(&times(&minors, &times(&spread, offset)), say * determinant.max(TINY).recip())
+    };
+    offsets.iter().zip(says).map(weights).collect()
+}
 
 #[derive(Clone, Debug)]
 pub struct Slopes<R> {

@@ -12,7 +12,7 @@ use crate::backend::Cell;
 use crate::geometry::{Grid, Vector, displaced};
 
 /// A node this near a surface, in least cell widths, lies on it. A wall along grid lines then leaves no slivers.
-pub(super) const SNAP: f64 = 1e-6;
+pub const SNAP: f64 = 1e-6;
 
 type Point = Vector3<f64>;
 

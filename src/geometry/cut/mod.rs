@@ -6,7 +6,7 @@ mod cell;
 mod simplex;
 
 use cell::Outcome;
-pub use cell::{CutCell, Part, Patch};
+pub use cell::{CutCell, Part, Patch, SNAP};
 
 use super::{Axis, Body, Grid, Vector, displaced, neighbour, norm};
 use crate::backend::{Cell, Region};
@@ -88,7 +88,7 @@ fn search(grid: &Grid, region: Region, images: &[&Image]) -> Found {
 
 /// The domain's cell whose geometry an index repeats, and whether as its mirror image. Every side that is not
 /// periodic mirrors, so that a face on it is the same from both cells.
-fn fold(axis: &Axis, i: i64) -> (i64, bool) {
+pub fn fold(axis: &Axis, i: i64) -> (i64, bool) {
     let count = axis.cells() as i64;
     let turn =
         if (0..count).contains(&i) { i } else { i.rem_euclid(if axis.is_periodic() { count } else { 2 * count }) };

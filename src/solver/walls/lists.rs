@@ -34,7 +34,7 @@ pub(super) fn per_body<T: Sync>(
 /// What each record's body does to the fluid.
 pub(super) struct WallColumns {
     pub wall: Wall<Column>,
-    body: Column,
+    pub body: Column,
 }
 
 impl WallColumns {

@@ -23,6 +23,8 @@ pub struct BodyLoad {
     pub torque: Vector,
     /// Energy into the body, the enthalpy of exchanged gas included, in W.
     pub heat: f64,
+    /// The power of the fluid on a body that moves, which is not part of the heat, in W.
+    pub work: f64,
     /// The mean over the area, in K; zero if the fluid has no temperature.
     pub temperature: f64,
     /// Of each fluid or species into the flow, in kg/s.
@@ -30,6 +32,25 @@ pub struct BodyLoad {
 }
 
 impl BodyLoad {
+    /// The sums are the two forces, the torque, the area, the heat, the area times the temperature, the work and the
+    /// mass rates.
+    pub(super) fn from_sums(case: &Case, sums: &[f64]) -> Self {
+        // A ring's radial forces cancel round the axis, and so do its torques.
+        let vector = |first: usize| {
+            std::array::from_fn(|axis| if case.grid.axisymmetric && axis > 0 { 0.0 } else { sums[first + axis] })
+        };
+        Self {
+            pressure_force: vector(0),
+            viscous_force: vector(3),
+            torque: if case.grid.axisymmetric { [0.0; 3] } else { vector(6) },
+            area: sums[9],
+            heat: sums[10],
+            temperature: if sums[9] > 0.0 { sums[11] / sums[9] } else { 0.0 },
+            work: sums[12],
+            mass_rates: sums[13..].to_vec(),
+        }
+    }
+
     pub fn force(&self) -> Vector {
         crate::geometry::displaced(self.pressure_force, 1.0, self.viscous_force)
     }
@@ -74,7 +95,7 @@ pub struct SurfaceRecord {
 /// and how fast its coverages grow.
 pub(in crate::solver) struct Tally {
     /// The block's own, in order of their bodies. The arrays hold those that it repeats for its neighbours too.
-    pieces: Vec<Piece>,
+    pub(super) pieces: Vec<Piece>,
     stages: Buffer,
     step: Buffer,
     masses: usize,
@@ -87,12 +108,23 @@ pub(in crate::solver) struct Tally {
 
 impl Tally {
     pub(super) fn new(case: &Case, pieces: Vec<Piece>, solved: usize, device: &mut Device) -> Result<Self> {
+        let blank = Self::with_room(case, [pieces.len(), solved], Purpose::Report, device)?;
+        Ok(Self { pieces, ..blank })
+    }
+
+    /// For pieces that the device sums, and that the host reads only for a save.
+    pub(super) fn on_device(case: &Case, room: usize, device: &mut Device) -> Result<Self> {
+        Self::with_room(case, [room; 2], Purpose::Work, device)
+    }
+
+    /// Room for some of the block's own pieces, and for all that it solves.
+    pub(super) fn with_room(case: &Case, [own, solved]: [usize; 2], purpose: Purpose, device: &mut Device) -> Result<Self> {
         let (masses, dims) = (case.model.mass_count(), case.grid.dims);
-        let (count, step) = (masses + dims + 3 + case.adsorbed().len(), Layout::list(pieces.len(), masses + dims + 3));
+        let (count, step) = (masses + dims + 3 + case.adsorbed().len(), Layout::list(own, masses + dims + 3));
         Ok(Self {
-            pieces,
+            pieces: Vec::new(),
             stages: device.allocate("stage_tallies", Layout::list(solved, count * case.scheme.stages.len()))?,
-            step: device.allocate_for(Purpose::Report, "tallies", step)?,
+            step: device.allocate_for(purpose, "tallies", step)?,
             masses,
             dims,
             count,
@@ -100,8 +132,13 @@ impl Tally {
         })
     }
 
-    pub(super) fn pieces(&self) -> &[Piece] {
-        &self.pieces
+    pub(super) fn arrays(&self) -> [Buffer; 2] {
+        [self.stages, self.step]
+    }
+
+    /// The step's means, to be indexed by piece, and how many a piece has.
+    pub(super) fn of_step(&self, binder: &mut Binder) -> (Field, usize) {
+        (binder.indexed(self.step, 0), self.step.layout().components)
     }
 
     /// A stage's tallies, to be indexed by piece.
@@ -141,7 +178,11 @@ impl Tally {
     }
 
     pub(super) fn surface(&self) -> Vec<SurfaceRecord> {
-        let record = |(index, piece): (usize, &Piece)| {
+        self.pieces.iter().enumerate().map(|(index, piece)| self.record(index, piece, [0.0; 3])).collect()
+    }
+
+    /// The work on a piece that moves at some velocity is left out of its heat.
+    pub(super) fn record(&self, index: usize, piece: &Piece, velocity: Vector) -> SurfaceRecord {
             let part = |part: usize| self.part(part)[index];
             let [energy, pressure, temperature] = [0, 1, 2].map(|offset| part(self.masses + self.dims + offset));
             let shear = |axis: usize| {
@@ -157,14 +198,12 @@ impl Tally {
                 mass_flux: (0..self.masses).map(part).sum(),
                 pressure,
                 shear: std::array::from_fn(shear),
-                heat_flux: -energy,
+                heat_flux: (0..self.dims).map(|axis| velocity[axis] * part(self.masses + axis)).sum::<f64>() - energy,
             }
-        };
-        self.pieces.iter().enumerate().map(record).collect()
     }
 
     pub fn loads(&self, case: &Case, ranks: &Ranks) -> Vec<BodyLoad> {
-        let count = 12 + self.masses;
+        let count = 13 + self.masses;
         let sums = ordered_sums(ranks, count * case.bodies.len(), |adder| {
             let mut first = 0;
             for own in self.pieces.chunk_by(|a, b| a.body == b.body) {
@@ -172,24 +211,7 @@ impl Tally {
                 first += own.len();
             }
         });
-        let load = |sums: &[f64]| {
-            // A ring's radial forces cancel round the axis, and so do its torques.
-            let vector = |first: usize| {
-                std::array::from_fn(|axis| if case.grid.axisymmetric && axis > 0 { 0.0 } else { sums[first + axis] })
-            };
-            let temperature = if sums[9] > 0.0 { sums[11] / sums[9] } else { 0.0 };
-            let torque = if case.grid.axisymmetric { [0.0; 3] } else { vector(6) };
-            BodyLoad {
-                pressure_force: vector(0),
-                viscous_force: vector(3),
-                torque,
-                area: sums[9],
-                heat: sums[10],
-                temperature,
-                mass_rates: sums[12..].to_vec(),
-            }
-        };
-        sums.chunks(count).map(load).collect()
+        sums.chunks(count).map(|sums| BodyLoad::from_sums(case, sums)).collect()
     }
 
     fn add_body(&self, adder: &mut Adder, sum: usize, pieces: &[Piece], first: usize) {
@@ -210,6 +232,6 @@ impl Tally {
         adder.add(sum + 9, pieces.iter().map(|piece| piece.area * piece.share));
         adder.add(sum + 10, over(energy).map(|(_, gained)| -gained));
         adder.add(sum + 11, over(temperature).map(|(piece, weighted)| weighted * piece.share));
-        (0..self.masses).for_each(|mass| adder.add(sum + 12 + mass, over(mass).map(|(_, gained)| gained)));
+        (0..self.masses).for_each(|mass| adder.add(sum + 13 + mass, over(mass).map(|(_, gained)| gained)));
     }
 }

@@ -4,6 +4,7 @@
 //! layers 0 and 1 is the wall's, so layer 2 gets part of its rate from it. A block repeats the work of the cells just
 //! outside it, from its halo, and so needs no message of its own.
 
+use fluxwall_kernels::wall::slopes::{LEAST_SPREAD, say};
 use nalgebra::{Matrix3, Vector3};
 use rayon::prelude::*;
 
@@ -14,7 +15,7 @@ use crate::geometry::{Grid, Vector, displaced, neighbour};
 use crate::parallel::Block;
 use crate::solver::fields::{CUT, IN_BAND, NEAR_BODY, SOLID};
 
-/// How far from the block the geometry is known. A face's throttle depends on cells four away.
+/// How far from the block the geometry is known: as far as the shares that the faces of [`RATES`] depend on.
 const MARGIN: usize = 8;
 /// How many cells outside the block each kind of result is needed.
 pub(super) const POOLS: u8 = 1;
@@ -24,8 +25,6 @@ const UNUSED: u8 = 4;
 const OUTER_LAYER: u8 = 2;
 /// The cells that a characteristic side reads.
 const CHARACTERISTIC_REACH: i64 = 5;
-/// A direction along which the neighbours spread less than this gives a gradient no weight; a whole cell has 1.6.
-const LEAST_SPREAD: f64 = 0.1;
 
 pub(super) struct Node {
     pub cell: Cell,
@@ -160,7 +159,7 @@ impl<'a> Band<'a> {
                 return Default::default();
             }
             let offset = Vector3::from(self.to_neighbour(node, side)).component_div(&widths);
-            (offset, (node.apertures[side] / widest).sqrt() / (offset.norm_squared() + 0.25))
+            (offset, say(offset.as_slice(), node.apertures[side] / widest))
         });
         let spread: Matrix3<f64> = rows.iter().map(|(offset, weight)| offset * offset.transpose() * *weight).sum();
         let inverse = faded_inverse(spread, self.grid.dims);
@@ -190,12 +189,16 @@ fn band_depth(grid: &Grid, block: &Block, cell: Cell) -> u8 {
     }
 }
 
-/// Numbers the layers outward, as far as wide viscous stencils would reach a cut cell, and lists the band's.
-fn spread_layers(case: &Case, cells: &CutCells, layers: &mut [u8]) -> Vec<(Cell, u8)> {
+/// The layers that are marked: the band's, and as far as wide viscous stencils would reach a cut cell.
+pub(super) fn marked_layers(case: &Case) -> u8 {
     let has_wide_stencils = matches!(case.scheme.viscous, Some(Gradients::Reconstructed { .. }));
-    let last = if has_wide_stencils { 2 * case.scheme.reconstruction.radius() as u8 + 1 } else { 0 }.max(OUTER_LAYER);
+    if has_wide_stencils { 2 * case.scheme.reconstruction.radius() as u8 + 1 } else { 0 }.max(OUTER_LAYER)
+}
+
+/// Numbers the layers outward, and lists the band's.
+fn spread_layers(case: &Case, cells: &CutCells, layers: &mut [u8]) -> Vec<(Cell, u8)> {
     let (region, mut front, mut band) = (cells.region(), cells.cut_cells(), Vec::new());
-    for layer in 0..=last {
+    for layer in 0..=marked_layers(case) {
         let mut claim = |cell: Cell| {
             let is_new = region.contains(cell) && layers[region.position(cell)] == 0 && !cells.is_solid(cell);
             is_new.then(|| layers[region.position(cell)] = layer + 1).is_some()

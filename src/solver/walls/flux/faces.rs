@@ -22,7 +22,7 @@ use crate::solver::viscous::{self, Diffusing};
 use crate::solver::walls::lists::index_in;
 
 /// Differences across a face are taken over at least this many cell widths, so that none is stiff.
-const LEAST_SPACING: f64 = 0.5;
+pub(super) const LEAST_SPACING: f64 = 0.5;
 
 /// An open face, by the nodes below and above it.
 pub(super) struct BandFace {
@@ -49,19 +49,19 @@ impl BandFace {
 }
 
 /// One of a face's two cells.
-struct End {
-    node: Column,
-    transport: Option<Column>,
-    to_face: Vec<Column>,
+pub(super) struct End {
+    pub node: Column,
+    pub transport: Option<Column>,
+    pub to_face: Vec<Column>,
 }
 
 pub(super) struct FaceList {
-    buffer: Buffer,
-    axis: Column,
-    ends: [End; 2],
-    spacing: Column,
+    pub buffer: Buffer,
+    pub axis: Column,
+    pub ends: [End; 2],
+    pub spacing: Column,
     /// 1/y on an axisymmetric grid, and zero on its axis.
-    curvature: Column,
+    pub curvature: Column,
     pub fluxes: Buffer,
 }
 
@@ -100,15 +100,18 @@ impl FaceList {
             to_face: columns
                 .add_vectors(grid.dims, |face| band.to_face(&band.nodes[face.nodes[end]], 2 * face.axis + 1 - end)),
         });
-        let count = case.model.conserved_count() + case.model.volume_fraction_count();
         Ok(Self {
             ends,
             axis: columns.add(|face| face.axis as f64),
             spacing: columns.add(spacing),
             curvature: if grid.axisymmetric { columns.add(curvature) } else { Column::Constant(0.0) },
             buffer: columns.into_list("band_faces", device)?,
-            fluxes: device.allocate("band_fluxes", Layout::list(faces.len(), count))?,
+            fluxes: device.allocate("band_fluxes", Self::fluxes_layout(case, faces.len()))?,
         })
+    }
+
+    pub fn fluxes_layout(case: &Case, faces: usize) -> Layout {
+        Layout::list(faces, case.model.conserved_count() + case.model.volume_fraction_count())
     }
 
     pub fn launch(&self, stage: Stage, slopes: &SlopeList) -> Launch {

@@ -5,6 +5,7 @@
 
 mod band;
 mod faces;
+mod moving;
 mod pools;
 mod rates;
 mod shares;
@@ -13,6 +14,7 @@ mod surface;
 
 pub(in crate::solver) use band::Band;
 use faces::{BandFace, FaceList};
+pub(super) use moving::{LISTED, MovingWall, with_room};
 use pools::PoolList;
 use rates::RateList;
 use shares::Shares;
@@ -76,7 +78,7 @@ impl FluxWall {
     }
 
     pub fn coverages(&self, tally: &Tally, device: &mut Device) -> Result<Coverages> {
-        self.surface.coverages(tally.pieces().len(), device)
+        self.surface.coverages(tally.pieces.len(), device)
     }
 
     pub fn restore_coverages(&self, stored: &Coverages, device: &mut Device) -> Result<()> {

@@ -21,10 +21,10 @@ use crate::solver::walls::lists::index_in;
 const MOST_ENTRIES: usize = 27;
 
 /// Per record of one list, some records of another, each with a weight.
-struct Weighted {
+pub(super) struct Weighted {
     /// Where each record's entries begin and end.
-    span: [Column; 2],
-    entries: Buffer,
+    pub span: [Column; 2],
+    pub entries: Buffer,
 }
 
 impl Weighted {
@@ -66,14 +66,15 @@ impl Weighted {
 }
 
 pub(super) struct PoolList {
-    pools: Buffer,
-    members: Weighted,
-    privacy: Column,
-    results: Buffer,
-    cells: Buffer,
-    conserved: Column,
-    unpooled: Column,
-    memberships: Weighted,
+    pub pools: Buffer,
+    pub members: Weighted,
+    pub privacy: Column,
+    pub results: Buffer,
+    pub cells: Buffer,
+    /// Negative for a cell that is not the block's own.
+    pub conserved: Column,
+    pub unpooled: Column,
+    pub memberships: Weighted,
 }
 
 impl PoolList {
@@ -159,9 +160,10 @@ impl PoolList {
             let alone = own.rate.map(|rate| rate * unpooled).flat();
             let total =
                 Value::when(first.below(end), &alone, || self.memberships.fold(record, entries, alone.clone(), add));
-            let accumulator = binder.indexed(stage.fields.accumulator, 0).indexed(self.conserved.load(record));
+            let (accumulator, cell) = (binder.indexed(stage.fields.accumulator, 0), self.conserved.load(record));
+            let old = accumulator.indexed(cell.max(0.0)).load_all(0..count);
             let stage_dt = stage.scalars(binder).load(control::STAGE_DT);
-            accumulator.store_all(zip_with(&accumulator.load_all(0..count), &total, |old, rate| old + stage_dt * rate));
+            accumulator.indexed(cell).store_all(zip_with(&old, &total, |old, rate| old + stage_dt * rate));
         })
     }
 }

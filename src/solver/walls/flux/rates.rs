@@ -18,30 +18,32 @@ use crate::Result;
 use crate::backend::{Binder, Buffer, Device, Launch, Layout};
 use crate::case::Case;
 use crate::parallel::Ranks;
-use crate::solver::columns::{Column, Columns};
+use crate::solver::columns::{Column, Columns, load_each};
 use crate::solver::fields::Stage;
 use crate::solver::walls::tally::Tally;
 use crate::solver::{control, update};
 
 /// A cell's face or patch, or −1; and its area over the cell's volume.
 #[derive(Clone, Copy)]
-struct Link {
-    index: Column,
-    area_density: Column,
+pub(super) struct Link {
+    pub index: Column,
+    pub area_density: Column,
 }
 
 pub(super) struct RateList {
-    buffer: Buffer,
-    sides: Vec<Link>,
-    slots: Vec<Link>,
-    response: Column,
+    pub buffer: Buffer,
+    pub sides: Vec<Link>,
+    pub slots: Vec<Link>,
+    pub response: Column,
+    /// Per conserved variable, the rate that the cell's change of volume gives it; none if no wall moves.
+    pub swept: Vec<Column>,
     /// Per axis, `Σ ±1/width` over the band's faces of a cell whose other faces are swept.
-    imbalance: Vec<Column>,
+    pub imbalance: Vec<Column>,
     /// On an axisymmetric grid: 1/y, and the share of the hoop stress that the sweeps leave out.
-    curvature: Column,
-    hoop_share: Column,
+    pub curvature: Column,
+    pub hoop_share: Column,
     /// Per cell, the sums of area density over ℓ for the patches that grip it, and for those that conduct heat.
-    stiffness: Buffer,
+    pub stiffness: Buffer,
     /// Per cell, its conserved variables and their rates.
     pub members: Buffer,
 }
@@ -107,6 +109,7 @@ impl RateList {
             sides: band.sides().map(|side| link(&|row| face(row, side))).collect(),
             slots: (0..-slots[0] as usize).map(|slot| link(&|row| patch(row, slot))).collect(),
             response: columns.add(|row| shares.wall_response(row.node)),
+            swept: vec![Column::Constant(0.0); case.model.conserved_count()],
             imbalance: columns.add_each(grid.dims, imbalance),
             curvature: if grid.axisymmetric { columns.add(|row| 1.0 / radius(row)) } else { Column::Constant(0.0) },
             hoop_share: if grid.axisymmetric { columns.add(hoop_share) } else { Column::Constant(0.0) },
@@ -154,6 +157,7 @@ impl FluxWall {
             let point = case.model.point(&case.model.primitive_from(&cell.values));
             members.store_all(case.model.conserved(&point.primitive).flat());
             let mut rates = self.sum_faces(binder, case, &point);
+            rates = rates.zip(&rates.with(&load_each(&list.swept, record)), |faces, swept| faces + swept);
             if case.grid.axisymmetric && case.scheme.viscous.is_some() {
                 let curvature = list.curvature.load(record);
                 let gradient =

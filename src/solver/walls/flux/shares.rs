@@ -1,28 +1,14 @@
 //! Which shares of which cells form the pools of state redistribution. They vary continuously with the geometry, so
 //! no tie can break a symmetry, and they follow from the cells nearby alone, so every block finds the same.
 
+use fluxwall_kernels::wall::sharing::{asked_volumes, claim, granted, length_along, privacy, response};
 use rayon::prelude::*;
 
 use super::band::{Band, Node, across};
-use crate::geometry::{Vector, norm};
 
-/// The most of itself that a cell lends.
-const MOST_LENT: f64 = 0.75;
-/// A neighbour whose claim is less than this share of all claims is left out, which keeps pools small.
-const LEAST_CLAIM: f64 = 0.04;
-/// A cell whose neighbours' claims add up to less than this asks for less, and for nothing if it has none.
-const FAINT_CLAIMS: f64 = 1e-4;
-/// Even the smallest cell answers to its own faces at this share of a whole one's pace.
-const LEAST_PACE: f64 = 0.3;
 /// How many times faster than among whole cells the open faces may change a cell. Only pockets and slits that are
 /// narrower than a cell reach this.
 const MOST_LOAD: f64 = 1.2;
-
-/// A cell's length along a direction.
-pub(super) fn length_along(widths: Vector, direction: Vector) -> f64 {
-    let crossings = norm(std::array::from_fn(|axis| direction[axis] / widths[axis]));
-    if crossings > 0.0 { norm(direction) / crossings } else { widths[0] }
-}
 
 /// Nodes, each with a weight.
 type Entries = Vec<(usize, f64)>;
@@ -68,7 +54,7 @@ impl<'a> Shares<'a> {
         let node = &self.band.nodes[index];
         let Some(cut) = self.band.cells.cut(node.cell).filter(|_| self.band.grid.holds(node.cell)) else { return 1.0 };
         let widths = self.band.grid.widths(node.cell);
-        let walls: f64 = cut.patches.iter().map(|patch| patch.area * length_along(widths, patch.facing)).sum();
+        let walls: f64 = cut.patches.iter().map(|patch| patch.area * length_along(&widths, &patch.facing)).sum();
         (self.volumes[index] / (self.called_for(node) + walls / self.band.sides().len() as f64)).min(1.0)
     }
 
@@ -83,8 +69,7 @@ impl<'a> Shares<'a> {
             .filter(|side| used_axes >> (side / 2) & 1 == 0 && self.band.grid.holds(across(node.cell, *side)));
         for (side, to) in sides.filter_map(|side| Some((side, self.band.beyond(node, side)?))) {
             let (strength, fullness) = (strength * node.apertures[side] / open, self.fullness[to]);
-            let rise = fullness - 0.5 * self.fullness[asker];
-            let claim = strength * rise.max(0.0) * fullness * fullness * self.band.nodes[to].fluid.share;
+            let claim = claim(strength, self.fullness[asker], fullness, self.band.nodes[to].fluid.share);
             match claims.iter_mut().find(|(known, _)| *known == to) {
                 Some((_, earlier)) => *earlier += claim,
                 None => claims.push((to, claim)),
@@ -95,23 +80,16 @@ impl<'a> Shares<'a> {
         }
     }
 
-    /// The shares of its neighbours that a cell asks for. A tiny one asks for far more than its faces call for, since
-    /// that costs the lenders little, and they must carry its fluxes on top of their own.
+    /// The shares of its neighbours that a cell asks for.
     fn asked_by(&self, index: usize) -> Entries {
         let (mut claims, fullness) = (Vec::new(), self.fullness[index]);
         if fullness < 1.0 {
             self.walk(index, index, 1.0, 0, &mut claims);
         }
-        let total = |claims: &Entries| claims.iter().map(|(_, claim)| claim).sum::<f64>();
-        let least = LEAST_CLAIM * total(&claims);
-        claims.retain_mut(|(_, claim)| {
-            *claim -= least;
-            *claim > 0.0
-        });
-        let called_for = self.volumes[index] / fullness;
-        let wanted = (1.0 - fullness) * (called_for * self.band.grid.volume(self.band.nodes[index].cell)).sqrt();
-        let scale = wanted / total(&claims).max(FAINT_CLAIMS);
-        claims.into_iter().map(|(lender, claim)| (lender, claim * scale / self.volumes[lender])).collect()
+        let (lenders, claims): (Vec<usize>, Vec<f64>) = claims.into_iter().unzip();
+        let whole = self.band.grid.volume(self.band.nodes[index].cell);
+        let asked = lenders.into_iter().zip(asked_volumes(&claims, fullness, self.volumes[index], whole));
+        asked.filter(|(_, volume)| *volume > 0.0).map(|(lender, volume)| (lender, volume / self.volumes[lender])).collect()
     }
 
     /// Cuts down the shares of cells that are asked for too much, and puts the rest of each cell in its own pool.
@@ -124,7 +102,7 @@ impl<'a> Shares<'a> {
             // In the order of the grid, which is the same in every block.
             pools.sort_unstable_by_key(|&(pool, _)| self.band.nodes[pool].cell);
             let asked: f64 = pools.iter().map(|(_, share)| share).sum();
-            let scale = MOST_LENT / asked.max(MOST_LENT);
+            let scale = granted(asked);
             pools.iter_mut().for_each(|(_, share)| *share *= scale);
             let (retained, has_pool) = (1.0 - asked * scale, !self.members[index].is_empty());
             pools.extend(has_pool.then_some((index, retained)));
@@ -138,9 +116,8 @@ impl<'a> Shares<'a> {
         }
     }
 
-    /// The weight of their own rates for a pool's members. It falls with the size of the pool's cell.
     pub fn privacy(&self, pool: usize) -> f64 {
-        self.fullness[pool] * (LEAST_PACE + (1.0 - LEAST_PACE) * self.fullness[pool].powi(2))
+        privacy(self.fullness[pool])
     }
 
     /// How much a unit gain of one cell changes another after redistribution, in 1/m³.
@@ -165,7 +142,7 @@ impl<'a> Shares<'a> {
         let own = self.wall_area(index) / self.volumes[index];
         let through = |&(pool, share): &(usize, f64)| {
             let walls: f64 = self.members[pool].iter().map(|&(member, share)| share * self.wall_area(member)).sum();
-            share * (self.privacy(pool) + (1.0 - self.privacy(pool)) * walls / self.pool_volumes[pool] / own)
+            share * response(self.privacy(pool), walls / self.pool_volumes[pool], own)
         };
         if own > 0.0 { self.unpooled[index] + self.pools[index].iter().map(through).sum::<f64>() } else { 0.0 }
     }

@@ -9,16 +9,16 @@ use crate::backend::{Binder, Buffer, Device, Launch, Layout};
 use crate::case::Case;
 use crate::parallel::Block;
 use crate::solver::columns::{Column, Columns, load_each};
-use crate::solver::fields::{Fields, Stage};
+use crate::solver::fields::{Fields, Stage, flow_components};
 use crate::solver::walls::lists::index_in;
 
 pub(super) struct SlopeList {
-    buffer: Buffer,
-    cell: Column,
+    pub buffer: Buffer,
+    pub cell: Column,
     /// Per side, the neighbour (the cell itself if the face is closed) and its gradient weights.
-    neighbours: Vec<(Column, Vec<Column>)>,
+    pub neighbours: Vec<(Column, Vec<Column>)>,
     /// Per node: the values, the slack, then each gradient.
-    results: Buffer,
+    pub results: Buffer,
 }
 
 impl SlopeList {
@@ -34,20 +34,23 @@ impl SlopeList {
             |node: &Node, side: usize| if node.apertures[side] > 0.0 { across(node.cell, side) } else { node.cell };
         let mut neighbour =
             |side: usize| (columns.add(|node| index(beside(node, side))), weights[side * dims..][..dims].to_vec());
-        let count = (1 + dims) * fields.primitives[0].layout().components + case.model.primitive_count();
         Ok(Self {
             neighbours: band.sides().map(&mut neighbour).collect(),
             cell: columns.add(|node| index(node.cell)),
             buffer: columns.into_list("band", device)?,
-            results: device.allocate("slopes", Layout::list(nodes.len(), count))?,
+            results: device.allocate("slopes", Self::results_layout(case, nodes.len()))?,
         })
+    }
+
+    pub fn results_layout(case: &Case, nodes: usize) -> Layout {
+        Layout::list(nodes, (1 + case.grid.dims) * flow_components(case) + case.model.primitive_count())
     }
 
     pub fn launch(&self, stage: Stage) -> Launch {
         Launch::map("flux_wall_slopes", self.buffer.layout().interior(), |binder| {
             let (record, fluid) = (binder.at(self.buffer), binder.indexed(stage.primitive, 0));
             let values =
-                |cell: Column| fluid.indexed(cell.load(record)).load_all(0..stage.primitive.layout().components);
+                |cell: Column| fluid.indexed(cell.load(record)).load_all(0..flow_components(stage.case));
             let neighbours: Vec<_> =
                 self.neighbours.iter().map(|(cell, weights)| (values(*cell), load_each(weights, record))).collect();
             let Slopes { values, gradients, slack } = Slopes::fit(&stage.case.model, values(self.cell), &neighbours);
@@ -65,7 +68,7 @@ impl SlopeList {
     }
 
     fn load(stage: Stage, results: Field) -> Slopes<Value> {
-        let (count, dims) = (stage.primitive.layout().components, stage.case.grid.dims);
+        let (count, dims) = (flow_components(stage.case), stage.case.grid.dims);
         let first = count + stage.case.model.primitive_count();
         Slopes {
             values: results.load_all(0..count),

@@ -6,16 +6,17 @@ use fluxwall_kernels::Real;
 use fluxwall_kernels::math::{dot, zip_with};
 use fluxwall_kernels::trace::{Field, Value};
 use fluxwall_kernels::wall::Wall;
-use fluxwall_kernels::wall::flux_wall::{Offer, Patch, couplings};
+use fluxwall_kernels::wall::flux_wall::{Offer, Patch, couplings, diffusion_length, standoff};
+use fluxwall_kernels::wall::sharing::length_along;
 use rayon::prelude::*;
 
 use super::band::{Band, RATES};
 use super::faces::BandFace;
-use super::shares::{Shares, length_along};
+use super::shares::Shares;
 use super::slopes::SlopeList;
 use crate::backend::{Buffer, Device, Launch, Layout};
 use crate::case::Case;
-use crate::geometry::{Vector, cut, displaced, norm};
+use crate::geometry::{Vector, cut, direction, displaced};
 use crate::solver::Coverages;
 use crate::solver::columns::{Column, Columns, Handover, load_each};
 use crate::solver::control::{self, Fault};
@@ -23,11 +24,6 @@ use crate::solver::fields::Stage;
 use crate::solver::walls::lists::{WallColumns, wall_columns};
 use crate::solver::walls::tally::{Piece, Tally};
 use crate::{Error, Result};
-
-/// The least distance of a sample from the wall, in cells, where the neighbours give a gradient to reach it with.
-const NEAREST_SAMPLE: f64 = 0.25;
-/// The same in a gap that is narrower than the cell.
-const NARROWEST_GAP: f64 = 1e-3;
 
 /// A patch, with where its fluid is sampled.
 pub(super) struct Site<'a> {
@@ -46,28 +42,23 @@ pub(super) struct Site<'a> {
 
 impl<'a> Site<'a> {
     fn new(case: &Case, band: &Band, node: usize, slot: usize, patch: &'a cut::Patch) -> Self {
-        let (cell, body, length) = (band.nodes[node].cell, &case.bodies[patch.body], norm(patch.facing));
-        let normal = if length > 0.0 { patch.facing.map(|part| part / length) } else { [1.0, 0.0, 0.0] };
+        let (cell, body, normal) = (band.nodes[node].cell, &case.bodies[patch.body], direction(patch.facing));
         let (to_wall, size) = (
             displaced(patch.centroid, -1.0, band.nodes[node].fluid.centroid),
-            length_along(case.grid.widths(cell), normal),
+            length_along(&case.grid.widths(cell), &normal),
         );
         let weights = band.gradient_weights(&band.nodes[node]);
         let resolved: f64 = band
             .sides()
             .map(|side| dot(&weights[side], &normal) * dot(&band.to_neighbour(&band.nodes[node], side), &normal))
             .sum();
-        let own = (-dot(&to_wall, &normal)).max(NARROWEST_GAP * size);
-        let standoff = own + (NEAREST_SAMPLE * size - own).max(0.0) * resolved.clamp(0.0, 1.0);
-        // A patch is a chord of the true surface, and its centroid lies a little off it.
-        let height = standoff + body.distance(patch.arm).clamp(-0.2 * standoff, 0.2 * standoff);
+        let standoff = standoff(-dot(&to_wall, &normal), size, resolved);
         let hoop = if case.grid.axisymmetric {
             normal[1] / (case.grid.axes[1].centre(cell[1]) + patch.centroid[1])
         } else {
             0.0
         };
-        // Steady diffusion is linear in s/(1 + κs/2): exactly on a sphere, and to second order on any surface.
-        let distance = height / (1.0 + ((body.curvature(patch.arm) + hoop) * height / 2.0).clamp(-0.5, 1.0));
+        let distance = diffusion_length(standoff, body.distance(patch.arm), body.curvature(patch.arm) + hoop);
         Self { node, slot, patch, normal, closure: patch.facing, to_wall, standoff, distance }
     }
 
@@ -115,21 +106,21 @@ impl<'a> Site<'a> {
 
 pub(super) struct SurfaceList {
     pub buffer: Buffer,
-    node: Column,
-    position: Column,
-    wall: WallColumns,
-    to_wall: Vec<Column>,
-    to_sample: Vec<Column>,
-    distance: Column,
-    facing: Vec<Column>,
-    closure: Vec<Column>,
-    motions: [Vec<Column>; 2],
+    pub node: Column,
+    pub position: Column,
+    pub wall: WallColumns,
+    pub to_wall: Vec<Column>,
+    pub to_sample: Vec<Column>,
+    pub distance: Column,
+    pub facing: Vec<Column>,
+    pub closure: Vec<Column>,
+    pub motions: [Vec<Column>; 2],
     /// Per patch, the parts of its [`Offer`] that are not constants.
     pub offers: Buffer,
     /// Per patch, at the start of the step.
-    coverages: Buffer,
+    pub coverages: Buffer,
     /// What names each patch on any rank count, if there are coverages.
-    keys: Vec<u64>,
+    pub keys: Vec<u64>,
 }
 
 impl SurfaceList {
@@ -137,7 +128,6 @@ impl SurfaceList {
         let (mut columns, band, dims) = (Columns::new(sites), shares.band, case.grid.dims);
         let position = |site: &Site| case.grid.region().position(band.cells.source(band.nodes[site.node].cell));
         let spins = case.bodies.iter().any(|body| body.wall.spin != [0.0; 3]);
-        let reactions = case.chemistry.surface.as_ref().map_or(0, |surface| surface.reactions.len());
         let keyed = sites.iter().filter(|_| !case.adsorbed().is_empty());
         Ok(Self {
             node: columns.add(|site| site.node as f64),
@@ -154,15 +144,17 @@ impl SurfaceList {
                 false => vec![Column::Constant(0.0); dims],
             }),
             buffer: columns.into_list("patches", device)?,
-            offers: device.allocate(
-                "offers",
-                Layout::list(sites.len(), Offer::<f64>::count(reactions, case.model.mass_count(), dims)),
-            )?,
+            offers: device.allocate("offers", Self::offers_layout(case, sites.len()))?,
             coverages: device.table("coverages", Layout::list(sites.len(), case.adsorbed().len()), |_| {
                 case.adsorbed().iter().map(|species| species.first_coverage)
             })?,
             keys: keyed.map(|site| (position(site) * cut::MOST_PATCHES + site.slot) as u64).collect(),
         })
+    }
+
+    pub fn offers_layout(case: &Case, patches: usize) -> Layout {
+        let reactions = case.chemistry.surface.as_ref().map_or(0, |surface| surface.reactions.len());
+        Layout::list(patches, Offer::<f64>::count(reactions, case.model.mass_count(), case.grid.dims))
     }
 
     fn patch(&self, wall: Wall<Value>, record: Field) -> Patch<Value> {

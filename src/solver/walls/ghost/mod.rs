@@ -1,21 +1,24 @@
 //! The ghost-cell wall's kernel. It runs after a stage's sweeps, from the primitive variables that they read.
 
+mod moving;
 mod records;
 
 use fluxwall_kernels::Real;
 use fluxwall_kernels::trace::Value;
 use fluxwall_kernels::wall::ghost_cell::{Ghost, Probes};
+pub(super) use moving::MovingGhosts;
 use records::GhostCell;
 pub(in crate::solver) use records::Ghosts;
 
 use super::SurfaceRecord;
+use super::tally::Tally;
 use super::lists::{StencilColumns, WallColumns, index_in, per_body, wall_columns};
 use crate::Result;
 use crate::backend::{Buffer, Device, Launch, Layout};
-use crate::case::Case;
+use crate::case::{Case, GhostCellOptions};
 use crate::geometry::{Body, Shape, displaced};
 use crate::parallel::Block;
-use crate::solver::columns::{Column, Columns};
+use crate::solver::columns::{Column, Columns, load_each};
 use crate::solver::control::Fault;
 use crate::solver::fields::{Fields, Stage, conduction_offset_component, temperature_component};
 
@@ -27,6 +30,7 @@ pub(super) struct GhostCellWall {
     wall: WallColumns,
     depth: Column,
     curvature: Column,
+    motion: Vec<Column>,
     image: StencilColumns,
     probes: Option<Probing>,
     neighbours: StencilColumns,
@@ -42,11 +46,17 @@ struct Probing {
 }
 
 impl GhostCellWall {
-    pub fn new(
-        case: &Case,
-        block: &Block,
-        fields: &Fields,
-        Ghosts { ghosts, options, .. }: Ghosts,
+    pub fn fixed(case: &Case, block: &Block, fields: &Fields, ghosts: Ghosts, device: &mut Device) -> Result<(Self, Tally)> {
+        ghosts.fill_markers(case, block, &[], fields.markers.expect("there are bodies"), device)?;
+        let tally = Tally::new(case, ghosts.faces.iter().map(|face| face.piece.clone()).collect(), ghosts.faces.len(), device)?;
+        Ok((Self::new((case, block, fields), (ghosts.ghosts, ghosts.options), None, device)?, tally))
+    }
+
+    /// With `earlier`, it takes over that wall's arrays, and must have as many `ghosts`.
+    fn new(
+        (case, block, fields): (&Case, &Block, &Fields),
+        (ghosts, options): (Vec<GhostCell>, GhostCellOptions),
+        earlier: Option<&Self>,
         device: &mut Device,
     ) -> Result<Self> {
         let (mut columns, dims) = (Columns::new(&ghosts), case.grid.dims as u32);
@@ -89,14 +99,21 @@ impl GhostCellWall {
             image: StencilColumns::new(&mut columns, image_nodes, index, |ghost| Some(&ghost.sample), own),
             probes,
             neighbours: StencilColumns::new(&mut columns, neighbours, index, |ghost| Some(&ghost.neighbours), own),
-            buffer: columns.into_list("ghosts", device)?,
-            surface: device.allocate("ghost_surface", Layout::list(ghosts.len(), 2))?,
+            motion: match case.motion {
+                Some(_) => columns.add_vectors(case.grid.dims, |ghost| ghost.motion),
+                None => vec![Column::Constant(0.0); case.grid.dims],
+            },
+            buffer: match earlier {
+                Some(earlier) => columns.overwrite(earlier.buffer, device).map(|()| earlier.buffer)?,
+                None => columns.into_list("ghosts", device)?,
+            },
+            surface: earlier.map_or_else(|| device.allocate("ghost_surface", Layout::list(ghosts.len(), 2)), |own| Ok(own.surface))?,
             ghosts,
         })
     }
 
-    /// The ghosts within two cells of the surface, each standing for its share of the area.
-    pub fn surface(&self, case: &Case, device: &mut Device) -> Result<Vec<SurfaceRecord>> {
+    /// Of the first `count` ghosts, those within two cells of the surface, each standing for its share of the area.
+    pub fn surface(&self, case: &Case, count: usize, device: &mut Device) -> Result<Vec<SurfaceRecord>> {
         let mut values = Vec::new();
         device.read_row(self.surface, &mut values)?;
         let record = |(index, ghost): (usize, &GhostCell)| {
@@ -118,7 +135,7 @@ impl GhostCellWall {
                 ..Default::default()
             })
         };
-        Ok(self.ghosts.iter().enumerate().filter_map(record).collect())
+        Ok(self.ghosts.iter().take(count).enumerate().filter_map(record).collect())
     }
 
     pub fn correct(&self, stage: Stage) -> Launch {
@@ -142,6 +159,7 @@ impl GhostCellWall {
                 wall: self.wall.load(binder, stage, record),
                 depth: self.depth.load(record),
                 image: model.primitive_from(&image),
+                motion: load_each(&self.motion, record),
                 probes: self.probes.as_ref().map(probes),
                 curvature: self.curvature.load(record),
                 neighbours: self.neighbours.0.iter().filter_map(neighbour).collect(),

@@ -4,8 +4,9 @@ use crate::Result;
 use crate::backend::{Buffer, Cell, Device, Region};
 use crate::case::{Case, GhostCellOptions, Gradients};
 use crate::geometry::stencil::{self, Stencil};
-use crate::geometry::{Markers, Solid, SurfacePoint, Vector, displaced, neighbour};
+use crate::geometry::{Body, Markers, Solid, SurfacePoint, Vector, displaced, neighbour};
 use crate::parallel::Block;
+use crate::solver::Pose;
 use crate::solver::fields::{NEAR_BODY, SOLID};
 use crate::solver::walls::tally::Piece;
 
@@ -28,13 +29,13 @@ pub(in crate::solver) struct WallFace {
 
 impl WallFace {
     /// `step` leads from the solid cell to the fluid one.
-    fn new(case: &Case, cell: Cell, solid: Solid, axis: usize, step: i64) -> Self {
+    fn new(case: &Case, body: &Body, cell: Cell, solid: Solid, axis: usize, step: i64) -> Self {
         let facing = std::array::from_fn(|a| if a == axis { step as f64 } else { 0.0 });
         let [arm, position] = [solid.from_centre, case.grid.centre(cell)]
             .map(|centre| displaced(centre, 0.5 * case.grid.axes[axis].width(cell[axis]), facing));
         let (area, share) = (
             case.grid.face_area(cell, axis, usize::from(step > 0)),
-            case.bodies[solid.body].surface(arm).normal[axis].abs(),
+            body.surface(arm).normal[axis].abs(),
         );
         Self {
             lower: neighbour(cell, axis, step.min(0)),
@@ -50,6 +51,8 @@ pub(super) struct GhostCell {
     pub cell: Cell,
     pub depth: f64,
     pub normal: Vector,
+    /// The body's velocity.
+    pub motion: Vector,
     /// Its image point saw no fluid, so it samples the nearest fluid cells and takes no part in surface reactions.
     pub buried: bool,
     pub sample: Stencil,
@@ -67,41 +70,67 @@ pub(in crate::solver) struct Ghosts {
     pub faces: Vec<WallFace>,
     pub(super) ghosts: Vec<GhostCell>,
     pub(super) options: GhostCellOptions,
+    /// Per body, if any moves.
+    velocities: Vec<Vector>,
 }
 
 impl Ghosts {
-    pub fn new(case: &Case, block: &Block, options: GhostCellOptions) -> Self {
-        let grid = &case.grid;
-        let markers = Markers::new(grid, &case.bodies, block.region.grown(grid.layers(MARGIN)));
+    /// There are no `poses` unless bodies move.
+    pub fn new(case: &Case, block: &Block, options: GhostCellOptions, poses: &[&Pose]) -> Self {
+        let placed: Vec<Body> = (0..poses.len()).map(|k| poses[k].place(&case.bodies[k], &case.motions()[k])).collect();
+        let (grid, bodies) = (&case.grid, if poses.is_empty() { &case.bodies } else { &placed });
+        let markers = Markers::new(grid, bodies, block.region.grown(grid.layers(MARGIN)));
         let mut faces = Vec::new();
         for (&cell, solid) in markers.solids().iter().filter_map(|cell| Some((cell, markers.solid(*cell)?))) {
             for (axis, step) in (0..grid.dims).flat_map(|axis| [(axis, 1), (axis, -1)]) {
                 let (fluid, lower) = (neighbour(cell, axis, step), neighbour(cell, axis, step.min(0)));
                 if block.region.contains(lower) && !markers.is_solid(fluid) && grid.holds(cell) && grid.holds(fluid) {
-                    faces.push(WallFace::new(case, cell, solid, axis, step));
+                    faces.push(WallFace::new(case, &bodies[solid.body], cell, solid, axis, step));
                 }
             }
         }
         faces.sort_by_key(|face| face.piece.body);
         let cells =
             markers.within(grid.layers(GHOST_LAYERS), false).into_iter().filter(|&cell| block.region.contains(cell));
-        let ghosts = cells.filter_map(|cell| GhostCell::new(case, options, &markers, cell)).collect();
-        Self { markers, faces, ghosts, options }
+        let ghosts = cells.filter_map(|cell| GhostCell::new(case, bodies, options, &markers, cell)).collect();
+        let mut all = Self { markers, faces, ghosts, options, velocities: poses.iter().map(|pose| pose.velocity).collect() };
+        if !poses.is_empty() {
+            all.set_moving(bodies, poses);
+        }
+        all
     }
 
-    /// Writes each cell's marker, then per axis the index of the wall face above it.
-    pub fn fill_markers(&self, case: &Case, block: &Block, buffer: Buffer, device: &mut Device) -> Result<()> {
+    /// Takes arms from the pivots, and gives each ghost the velocity at its centre, or at the surface if it has probes.
+    fn set_moving(&mut self, bodies: &[Body], poses: &[&Pose]) {
+        let from_pivot = |body: usize, arm: Vector| displaced(displaced(bodies[body].centre, -1.0, poses[body].position), 1.0, arm);
+        self.faces.iter_mut().for_each(|WallFace { piece, .. }| piece.arm = from_pivot(piece.body, piece.arm));
+        for ghost in &mut self.ghosts {
+            let centre = self.markers.solid(ghost.cell).expect("a ghost is solid").from_centre;
+            let point = displaced(centre, if ghost.probes.is_empty() { 0.0 } else { ghost.depth }, ghost.normal);
+            ghost.motion = poses[ghost.body].velocity_at(from_pivot(ghost.body, point));
+        }
+    }
+
+    /// Writes each cell's marker, then per axis the index of the wall face above it. Where bodies move, the cells
+    /// that were solid `before` and each solid cell's velocity follow.
+    pub fn fill_markers(&self, case: &Case, block: &Block, before: &[Cell], buffer: Buffer, device: &mut Device) -> Result<()> {
         let has_wide_stencils = matches!(case.scheme.viscous, Some(Gradients::Reconstructed { .. }));
         let near =
             if has_wide_stencils { self.markers.within(case.grid.layers(COMPACT_LAYERS), true) } else { Vec::new() };
         let mut entries: Vec<(Cell, usize, f64)> = self.markers.solids().iter().map(|&cell| (cell, 0, SOLID)).collect();
         entries.extend(near.into_iter().map(|cell| (cell, 0, NEAR_BODY)));
         entries.extend(self.faces.iter().enumerate().map(|(index, face)| (face.lower, 1 + face.axis, index as f64)));
+        let dims = case.grid.dims;
+        entries.extend(before.iter().map(|&cell| (cell, 1 + dims, SOLID)));
+        for &cell in self.markers.solids().iter().filter(|_| !self.velocities.is_empty()) {
+            let velocity = self.velocities[self.markers.solid(cell).expect("it is solid").body];
+            entries.extend((0..dims).map(|axis| (cell, 2 + dims + axis, velocity[axis])));
+        }
         let row_of = |cell: Cell| (cell[2], cell[1]);
         entries.sort_by_key(|entry| row_of(entry.0));
         device.fill(buffer, |row| {
             let (start, span) = (block.global(row.start), row.start[0]..row.start[0] + row.length as i64);
-            span.clone().for_each(|i| row.set(i, [0.0, -1.0, -1.0, -1.0]));
+            span.clone().for_each(|i| row.set(i, [0.0, -1.0, -1.0, -1.0].into_iter().take(1 + dims)));
             let own = entries[entries.partition_point(|entry| row_of(entry.0) < row_of(start))..]
                 .iter()
                 .take_while(|entry| row_of(entry.0) == row_of(start));
@@ -113,6 +142,9 @@ impl Ghosts {
 
     /// The most layers by which the ghosts' stencils leave a region.
     pub fn overhang(&self, region: Region) -> usize {
+        if !self.velocities.is_empty() {
+            return MARGIN / 2;
+        }
         let stencils =
             self.ghosts.iter().flat_map(|ghost| [&ghost.sample, &ghost.neighbours].into_iter().chain(&ghost.probes));
         stencils.flatten().flat_map(|&(cell, _)| region.outside(cell)).max().unwrap_or(0) as usize
@@ -120,15 +152,16 @@ impl Ghosts {
 }
 
 impl GhostCell {
-    fn new(case: &Case, options: GhostCellOptions, markers: &Markers, cell: Cell) -> Option<Self> {
+    fn new(case: &Case, bodies: &[Body], options: GhostCellOptions, markers: &Markers, cell: Cell) -> Option<Self> {
         let (grid, solid) = (&case.grid, markers.solid(cell)?);
-        let SurfacePoint { distance, normal } = case.bodies[solid.body].surface(solid.from_centre);
+        let SurfacePoint { distance, normal } = bodies[solid.body].surface(solid.from_centre);
         let (sample, probes, neighbours) = (Vec::new(), Vec::new(), Vec::new());
         let mut ghost = Self {
             body: solid.body,
             cell,
             depth: distance.abs(),
             normal,
+            motion: [0.0; 3],
             buried: false,
             sample,
             depth_ratio: 0.0,

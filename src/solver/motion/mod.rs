@@ -1,0 +1,226 @@
+//! Moves rigid bodies, to second order in time. Every rank moves all of them alike.
+//!
+//! A step's path is fixed before the fluid moves, from the last step's loads, since the walls must sweep just that
+//! path. The velocities then take the loads that the fluid really gave, so momentum is conserved.
+
+mod contacts;
+
+use nalgebra::{Matrix3, Quaternion, UnitQuaternion, Vector3};
+use serde::{Deserialize, Serialize};
+
+use super::BodyLoad;
+use crate::case::{Case, Freedom, Motion};
+use crate::geometry::{Body, Shape, Vector, displaced, norm};
+
+/// The most that a wall may move in a step, in cell widths. A cell that it uncovers must touch one that held fluid.
+const MOST_TRAVEL: f64 = 0.5;
+/// The share of that which a CFL step takes at the velocities that it starts with.
+pub(super) const TRAVEL_SHARE: f64 = 0.7;
+
+/// A body at one moment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pose {
+    /// Of its centroid if it moves, and otherwise of its centre.
+    pub position: Vector,
+    /// A unit quaternion, with the scalar part last.
+    pub orientation: [f64; 4],
+    pub velocity: Vector,
+    /// In rad/s.
+    pub spin: Vector,
+    /// Zero unless it is free or shrinks.
+    pub mass: f64,
+    /// Of a ball that holds it.
+    pub radius: f64,
+    /// Over the last step: the fluid's force and torque, and how fast the radius grew.
+    force: Vector,
+    torque: Vector,
+    growth: f64,
+}
+
+/// A body's way through one step.
+#[derive(Clone, Debug)]
+pub(super) struct Stride {
+    /// Halfway, with the step's mean velocities.
+    pub middle: Pose,
+    /// At the end, likewise.
+    pub end: Pose,
+    /// The momentum and the angular momentum that all but the fluid give it.
+    impulses: [Vector3<f64>; 2],
+}
+
+impl Stride {
+    fn new(case: &Case, body: &Body, start: &Pose, means: [Vector; 2], dt: f64, impulses: [Vector3<f64>; 2]) -> Self {
+        let mut end = start.after(means, dt);
+        for (x, axis) in end.position.iter_mut().zip(&case.grid.axes).filter(|(_, axis)| axis.is_periodic()) {
+            *x -= if body.is_inside_out() { 0.0 } else { axis.length() * ((*x - axis.faces[0]) / axis.length()).floor() };
+        }
+        Self { middle: start.after(means, dt / 2.0), end, impulses }
+    }
+}
+
+impl Pose {
+    pub fn first(body: &Body, motion: Option<&Motion>) -> Self {
+        let [velocity, spin] = match motion.map(|motion| &motion.freedom) {
+            Some(Freedom::Prescribed(path)) => path.at(0.0),
+            Some(Freedom::Free(first)) => *first,
+            _ => [[0.0; 3], body.wall.spin],
+        };
+        let pivot = motion.map_or([0.0; 3], Motion::pivot);
+        Self {
+            position: displaced(body.centre, 1.0, (body.rotation() * Vector3::from(pivot)).into()),
+            orientation: UnitQuaternion::from(body.rotation()).coords.into(),
+            velocity,
+            spin,
+            mass: motion.map_or(0.0, |motion| motion.mass),
+            radius: body.reach() + norm(pivot),
+            force: [0.0; 3],
+            torque: [0.0; 3],
+            growth: 0.0,
+        }
+    }
+
+    /// Per body; none if no body moves.
+    pub fn all_first(case: &Case) -> Vec<Self> {
+        case.bodies.iter().zip(case.motions()).map(|(body, motion)| Self::first(body, Some(motion))).collect()
+    }
+
+    pub fn rotation(&self) -> UnitQuaternion<f64> {
+        UnitQuaternion::new_unchecked(Quaternion::from(self.orientation))
+    }
+
+    /// As a case gives them: about x, y and z, of which z acts first.
+    pub fn angles(&self) -> Vector {
+        let (x, y, z) = self.rotation().inverse().euler_angles();
+        [0.0 - x, 0.0 - y, 0.0 - z]
+    }
+
+    /// The body as it stands now.
+    pub fn place(&self, body: &Body, motion: &Motion) -> Body {
+        let centre = displaced(self.position, -1.0, (self.rotation() * Vector3::from(motion.pivot())).into());
+        let mut placed = body.moved(centre, self.rotation().to_rotation_matrix());
+        if let Shape::Ball { radius, .. } = &mut placed.shape {
+            *radius = self.radius;
+        }
+        placed
+    }
+
+    /// The velocity at some way from its pivot.
+    pub fn velocity_at(&self, arm: Vector) -> Vector {
+        (Vector3::from(self.velocity) + Vector3::from(self.spin).cross(&Vector3::from(arm))).into()
+    }
+
+    /// How fast its radius grows, in m/s.
+    pub(super) fn growth(&self) -> f64 {
+        self.growth
+    }
+
+    /// Whether it has shrunk as far as it may, and so gives off no more.
+    pub fn is_spent(&self, motion: &Motion) -> bool {
+        motion.least_radius.is_some_and(|least| self.radius <= least)
+    }
+
+    /// In the grid's axes.
+    fn inertia(&self, body: &Body, motion: &Motion) -> Matrix3<f64> {
+        let gyration = motion.inertia.map_or(Matrix3::identity(), |inertia| inertia.gyration);
+        if let Shape::Ball { radius, .. } = body.shape {
+            return gyration * (self.mass * (self.radius / radius).powi(2));
+        }
+        let rotation: Matrix3<f64> = self.rotation().to_rotation_matrix().into_inner();
+        rotation * gyration * rotation.transpose() * self.mass
+    }
+
+    fn spin_for(&self, body: &Body, motion: &Motion, momentum: Vector3<f64>) -> Vector {
+        self.inertia(body, motion).cholesky().map_or([f64::NAN; 3], |inertia| inertia.solve(&momentum).into())
+    }
+
+    /// Where some velocities take it.
+    fn after(&self, [velocity, spin]: [Vector; 2], time: f64) -> Self {
+        let turn = Vector3::from(spin) * time;
+        // The sine and cosine are the same on every machine.
+        let (sine, cosine) = libm::sincos(turn.norm() / 2.0);
+        let turn = Quaternion::from_parts(cosine, turn * (sine / turn.norm().max(f64::MIN_POSITIVE)));
+        Self {
+            position: displaced(self.position, time, velocity),
+            orientation: (turn * self.rotation().into_inner()).normalize().coords.into(),
+            velocity,
+            spin,
+            radius: self.radius + time * self.growth,
+            ..self.clone()
+        }
+    }
+
+    /// The fastest that its surface can move along its normal.
+    fn wall_speed(&self, body: &Body) -> f64 {
+        let turning = if matches!(body.shape, Shape::Ball { .. }) { 0.0 } else { norm(self.spin) * self.radius };
+        norm(self.velocity) + turning + self.growth.abs()
+    }
+}
+
+/// The longest step in which no wall moves too far, and the body that sets it.
+pub(super) fn travel_limit<'a>(case: &Case, poses: impl Iterator<Item = &'a Pose>) -> (f64, usize) {
+    let limit = |(pose, body): (&Pose, &Body)| {
+        let speed = pose.wall_speed(body);
+        if speed.is_nan() { 0.0 } else { MOST_TRAVEL * case.grid.least_width() / speed }
+    };
+    poses.zip(&case.bodies).map(limit).zip(0..).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((f64::INFINITY, 0))
+}
+
+/// Each body's way from `time` through a step. `drive` is the force per volume that stands for a mean pressure gradient.
+pub(super) fn strides(case: &Case, poses: &[Pose], time: f64, dt: f64, drive: Vector) -> Result<Vec<Stride>, String> {
+    let Some(movement) = &case.motion else { return Ok(Vec::new()) };
+    let acceleration = Vector3::from(case.forcing.acceleration(time + dt / 2.0));
+    let stride = |((pose, body), motion): ((&Pose, &Body), &Motion)| {
+        let (mut impulses, mut means) = ([Vector3::zeros(); 2], [pose.velocity, pose.spin]);
+        if let Freedom::Prescribed(path) = &motion.freedom {
+            let [start, middle, end] = [0.0, 0.5, 1.0].map(|share| path.at(time + share * dt).map(Vector3::from));
+            means = [0, 1].map(|k| (middle[k] + ((start[k] - middle[k]) + (end[k] - middle[k])) / 6.0).into());
+        } else if let (Some(inertia), true) = (motion.inertia, motion.is_free()) {
+            let volume = inertia.volume * pose.mass / motion.mass;
+            impulses[0] = (acceleration * pose.mass + Vector3::from(drive) * volume) * dt;
+            let gain = (impulses[0] + Vector3::from(pose.force) * dt) / pose.mass;
+            let momentum = pose.inertia(body, motion) * Vector3::from(pose.spin) + Vector3::from(pose.torque) * (dt / 2.0);
+            let spin = pose.after(means, dt / 2.0).spin_for(body, motion, momentum);
+            means = [displaced(pose.velocity, 0.5, gain.into()), spin];
+        }
+        Stride::new(case, body, pose, means, dt, impulses)
+    };
+    let mut strides: Vec<Stride> = poses.iter().zip(&case.bodies).zip(&movement.bodies).map(stride).collect();
+    if let Some(collisions) = &movement.collisions {
+        contacts::collide(case, &movement.bodies, collisions, poses, &mut strides, dt)?;
+    }
+    match travel_limit(case, strides.iter().map(|stride| &stride.middle)) {
+        (limit, body) if dt > limit => Err(format!(
+            "body {} would move over half a cell, or its velocity is not a number; use a step below {limit:.3e}",
+            body + 1
+        )),
+        _ => Ok(strides),
+    }
+}
+
+/// Ends a step at `time`, with the loads that it gave.
+pub(super) fn advance(case: &Case, poses: &mut [Pose], strides: &[Stride], loads: &[BodyLoad], time: f64, dt: f64) {
+    let motions = case.motions().iter().zip(&case.bodies);
+    for (((pose, stride), load), (motion, body)) in poses.iter_mut().zip(strides).zip(loads).zip(motions) {
+        let mut end = stride.end.clone();
+        let given_off = dt * load.mass_rates.iter().sum::<f64>();
+        if motion.least_radius.is_some() {
+            end.mass = pose.mass - given_off;
+            let dims = (case.grid.dims + usize::from(case.grid.axisymmetric)) as f64;
+            end.radius = body.reach() * libm::pow(end.mass.max(0.0) / motion.mass, 1.0 / dims);
+            end.growth = if end.is_spent(motion) { 0.0 } else { (end.radius - pose.radius) / dt };
+        }
+        match &motion.freedom {
+            Freedom::Fixed => {}
+            Freedom::Prescribed(path) => [end.velocity, end.spin] = path.at(time),
+            Freedom::Free(_) => {
+                // The load holds the momentum that the given-off mass had within the body.
+                let force = Vector3::from(displaced(load.force(), given_off / dt, pose.velocity));
+                end.velocity = displaced(pose.velocity, 1.0 / end.mass, (force * dt + stride.impulses[0]).into());
+                let momentum = pose.inertia(body, motion) * Vector3::from(pose.spin) + stride.impulses[1];
+                end.spin = end.spin_for(body, motion, momentum + Vector3::from(load.torque) * dt);
+                (end.force, end.torque) = (force.into(), load.torque);
+            }
+        }
+        *pose = end;
+    }
+}
