@@ -15,6 +15,7 @@ mod geometry;
 mod harness;
 mod hip;
 mod input;
+mod motion;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod outside;

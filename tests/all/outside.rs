@@ -19,7 +19,7 @@ fn mfcs_suite_passes_or_is_refused_by_name() {
     let outcomes: Vec<_> = entries.par_iter().map(|entry| harness.test(entry)).collect();
     println!("{}", report::summary(&outcomes));
     for (entry, outcome) in entries.iter().zip(&outcomes) {
-        let is_lacking = entry.meta.features.iter().any(|feature| ["later", "moving_ibm"].contains(&feature.as_str()));
+        let is_lacking = entry.meta.features.iter().any(|feature| feature == "later");
         let is_right =
             if is_lacking { outcome.verdict == Verdict::Unsupported } else { outcome.verdict < Verdict::Unsupported };
         assert!(is_right, "{}", report::case_lines(outcome));

@@ -103,6 +103,23 @@ impl Setup {
     }
 }
 
+/// Adds bodies, whose keys are given without their `patch_ib(i)%`.
+pub fn with_bodies(setup: Setup, bodies: &[Value]) -> Setup {
+    let mut setup = setup.with(json!({"ib": true, "num_ibs": bodies.len()}));
+    for (body, number) in bodies.iter().zip(1..) {
+        for (key, value) in body.as_object().unwrap() {
+            setup.0.set(&format!("patch_ib.{number}.{key}"), value.clone());
+        }
+    }
+    setup
+}
+
+/// A body's keys, with its centre.
+pub fn centred(mut body: Value, centre: &[f64]) -> Value {
+    centre.iter().zip(AXES).for_each(|(&x, axis)| body[format!("{axis}_centroid")] = x.into());
+    body
+}
+
 pub fn device(backend: BackendChoice) -> fluxwall::Result<Device> {
     Device::open(&DeviceOptions { backend, ..Default::default() })
 }

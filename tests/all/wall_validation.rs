@@ -10,29 +10,29 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn case(name: &str) -> Setup {
+pub fn case(name: &str) -> Setup {
     Setup::read(format!("cases/validation/{name}.json"))
 }
 
 /// With other cell counts.
-fn regridded(name: &str, cells: &[usize]) -> Setup {
+pub fn regridded(name: &str, cells: &[usize]) -> Setup {
     cells.iter().zip(["m", "n", "p"]).fold(case(name), |setup, (cells, key)| setup.with(json!({key: cells - 1})))
 }
 
 /// Prints a figure beside its reference, and gives how far past its bound it is.
-fn miss(what: &str, found: f64, reference: f64, bound: f64) -> f64 {
+pub fn miss(what: &str, found: f64, reference: f64, bound: f64) -> f64 {
     let error = found / reference - 1.0;
     println!("{what}: {found:.5e} against {reference:.5e}, {:+.2} % (within {} %)", 100.0 * error, 100.0 * bound);
     error.abs() / bound
 }
 
 #[track_caller]
-fn assert_within_bounds(misses: &[f64]) {
+pub fn assert_within_bounds(misses: &[f64]) {
     assert!(misses.iter().all(|&miss| miss <= 1.0), "errors over bounds: {misses:?}");
 }
 
 /// Runs to the end, and notes the time and something else after each step.
-fn history<T>(simulation: &mut Simulation, note: impl Fn(&Simulation) -> T) -> Vec<(f64, T)> {
+pub fn history<T>(simulation: &mut Simulation, note: impl Fn(&Simulation) -> T) -> Vec<(f64, T)> {
     let mut rows = Vec::new();
     while !simulation.is_finished() {
         simulation.step().unwrap();

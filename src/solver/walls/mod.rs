@@ -192,6 +192,9 @@ impl WallKernels {
         }
         self.tally.download(device)?;
         let mut loads = self.tally.loads(case, ranks);
+        if !strides.is_empty() && !case.grid.axisymmetric {
+            self.tally.close_surfaces(&mut loads, ranks);
+        }
         for (load, Stride { middle, .. }) in loads.iter_mut().zip(strides) {
             load.work = dot(&load.force(), &middle.velocity) + dot(&load.torque, &middle.spin);
             load.heat -= load.work;

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use fluxwall_kernels::flow::Conserved;
+use fluxwall_kernels::math::cross;
 use fluxwall_kernels::trace::{Field, Value};
 
 use crate::Result;
@@ -212,6 +213,20 @@ impl Tally {
             }
         });
         sums.chunks(count).map(|sums| BodyLoad::from_sums(case, sums)).collect()
+    }
+
+    /// Where a body touches another or a side, it has no pieces. This gives it its mean pressure there, lest it stick.
+    pub fn close_surfaces(&self, loads: &mut [BodyLoad], ranks: &Ranks) {
+        let sums = ordered_sums(ranks, 8 * loads.len(), |adder| {
+            for (piece, pressure) in self.pieces.iter().zip(self.part(self.masses + self.dims + 1)) {
+                let terms = [&[1.0, *pressure][..], &piece.facing, &cross(&piece.arm, &piece.facing)].concat();
+                terms.into_iter().enumerate().for_each(|(sum, term)| adder.add(8 * piece.body + sum, [term * piece.area]));
+            }
+        });
+        for (load, sums) in loads.iter_mut().zip(sums.chunks(8)).filter(|(_, sums)| sums[0] > 0.0) {
+            let missing = load.pressure_force.iter_mut().chain(&mut load.torque).zip(&sums[2..]);
+            missing.for_each(|(total, opening)| *total += sums[1] / sums[0] * opening);
+        }
     }
 
     fn add_body(&self, adder: &mut Adder, sum: usize, pieces: &[Piece], first: usize) {

@@ -17,23 +17,6 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// Adds bodies, whose keys are given without their `patch_ib(i)%`.
-fn with_bodies(setup: Setup, bodies: &[Value]) -> Setup {
-    let mut setup = setup.with(json!({"ib": true, "num_ibs": bodies.len()}));
-    for (body, number) in bodies.iter().zip(1..) {
-        for (key, value) in body.as_object().unwrap() {
-            setup.0.set(&format!("patch_ib.{number}.{key}"), value.clone());
-        }
-    }
-    setup
-}
-
-/// A body's keys, with its centre.
-fn centred(mut body: Value, centre: &[f64]) -> Value {
-    centre.iter().zip(AXES).for_each(|(&x, axis)| body[format!("{axis}_centroid")] = x.into());
-    body
-}
-
 fn written(folder: &tempfile::TempDir, name: &str, bytes: impl AsRef<[u8]>) -> std::path::PathBuf {
     std::fs::write(folder.path().join(name), bytes).unwrap();
     folder.path().join(name)

@@ -21,6 +21,9 @@ use crate::solver::fields::{CUT, Fields, IN_BAND, NEAR_BODY, SOLID, volume_compo
 pub(super) const CLASSES: usize = 3;
 /// Where `places` holds a cell's number, it holds this much more.
 pub(super) const FIRST_PLACE: f64 = 2.0;
+/// The band holds all cells within so many widths of a wall, even of a sharp corner that cuts none just now. So a cell
+/// that leaves it always has a neighbour in it, to which it can hand its surplus volume.
+const CLOSE: f64 = 1.5;
 /// How many counts one thread adds up.
 const FAN: usize = 16;
 
@@ -39,7 +42,8 @@ pub(super) struct Census {
     pub axes: Vec<AxisRows>,
     /// On each cell's lowest corner.
     pub levels: Buffer,
-    /// At first each cell's kind: 1 if it is cut, 0 if whole, and −1 if solid. A listed cell's number then replaces it.
+    /// At first each cell's kind: 1 if it is cut, ½ if it is whole but [`CLOSE`], 0 if whole, and −1 if solid. A listed
+    /// cell's number then replaces it.
     pub places: Buffer,
     /// From 1; zero if the cell is not listed.
     classes: Buffer,
@@ -115,7 +119,9 @@ impl Census {
         let kinds = Launch::map("flux_wall_kinds", self.grown(fields.halo() + 2), |binder| {
             let corners = on_corners(binder.at(self.levels), self.tiling.dims);
             let [least, most] = [Value::min, Value::max].map(|pick| corners.iter().copied().reduce(pick).expect("corners"));
-            binder.at(self.places).store(0, least.above(0.0).select(0.0, most.above(0.0).select(1.0, -1.0)));
+            let widths = Spot::here(binder, &self.axes).each(|axis| axis.corner_width);
+            let is_close = (sum(&corners) / corners.len() as f64).square().below(dot(&widths, &widths) * (CLOSE * CLOSE / widths.len() as f64));
+            binder.at(self.places).store(0, least.above(0.0).select(is_close.select(0.5, 0.0), most.above(0.0).select(1.0, -1.0)));
         });
         [levels, kinds]
     }
@@ -124,7 +130,7 @@ impl Census {
     pub fn first_volumes(&self, case: &Case, primitive: Buffer) -> Launch {
         Launch::map("flux_wall_first_volumes", self.grown(LISTED), |binder| {
             let (spot, kind, levels) = (Spot::here(binder, &self.axes), binder.at(self.places).load(0), binder.at(self.levels));
-            let share = Value::when(kind.above(0.0), &[kind + 1.0], || {
+            let share = Value::when(kind.at_least(1.0), &[kind.min(0.0) + 1.0], || {
                 vec![cuts::Sizes::new(case, &spot).fluid(&on_corners(levels, self.tiling.dims)).0]
             });
             binder.at(primitive).store(volume_component(case).expect("it moves"), share[0]);
@@ -136,18 +142,19 @@ impl Census {
         Launch::map("flux_wall_marks", self.grown(fields.halo()), |binder| {
             let (spot, kinds, dims) = (Spot::here(binder, &self.axes), binder.at(self.places), self.tiling.dims);
             let steps = |field: Field| (0..2 * dims).map(move |side| field.shifted(side / 2, 2 * (side % 2) as i32 - 1));
-            let is_near_cut = |fields: Vec<Field>| fields.iter().map(|field| field.load(0)).reduce(Value::max).expect("cells").above(0.0);
-            let (kind, next) = (kinds.load(0), is_near_cut(steps(kinds).collect()));
-            let near = is_near_cut(steps(kinds).chain(steps(kinds).flat_map(steps)).collect());
+            let most = |fields: Vec<Field>| fields.iter().map(|field| field.load(0)).reduce(Value::max).expect("cells");
+            let (kind, beside) = (kinds.load(0), most(steps(kinds).collect()));
+            let (is_cut, next) = (kind.at_least(1.0), beside.max(kind * 2.0).at_least(1.0));
+            let near = most(steps(kinds).flat_map(steps).collect()).max(beside.max(kind) * 2.0).at_least(1.0);
             let widths = spot.each(|axis| axis.corner_width);
             let in_sight = binder.at(self.levels).load(0).below(dot(&widths, &widths).sqrt() * (scene.sight - 0.5));
             let of_whole = next.select(IN_BAND, near.select(NEAR_BODY, in_sight.select(NEAR_BODY, 0.0)));
-            binder.at(fields.markers.expect("there are bodies")).store(0, kind.above(0.0).select(CUT, kind.below(0.0).select(SOLID, of_whole)));
+            binder.at(fields.markers.expect("there are bodies")).store(0, is_cut.select(CUT, kind.below(0.0).select(SOLID, of_whole)));
 
             let volume = binder.at(primitive).load(volume_component(case).expect("it moves"));
-            let lags = spot.sum(|axis| axis.beyond[1]).above(0.0).select(0.0, (volume - kind - 1.0).abs()).above(0.0);
+            let lags = spot.sum(|axis| axis.beyond[1]).above(0.0).select(0.0, (volume - kind.min(0.0) - 1.0).abs()).above(0.0);
             let class = kind.below(0.0).select(next.select(3.0, lags.select(3.0, 0.0)), near.select(2.0, lags.select(2.0, 0.0)));
-            binder.at(self.classes).store(0, spot.depth().at_most(LISTED as f64).select(kind.above(0.0).select(1.0, class), 0.0));
+            binder.at(self.classes).store(0, spot.depth().at_most(LISTED as f64).select(is_cut.select(1.0, class), 0.0));
         })
     }
 

@@ -163,7 +163,7 @@ impl Settlements {
             let (aim, whole, weight) = (mine(|stocks| stocks.aim), mine(|stocks| stocks.whole), mine(|stocks| stocks.weight));
             let gain = (offered * weight + request(own, |requests| requests.kept)) / whole;
             let allowed = weight.above(0.0).select(gain.clamp(aim * -MOST_OFF, MOST_OFF), 0.0);
-            let state = cells.is_fluid(own).select(aim + allowed, -gain.max(0.0));
+            let state = cells.is_fluid(own).select(aim + allowed, gain.above(0.0).select(-gain, 0.0));
             let is_own = cells.spot(own).depth().at_most(0.0).and(cells.is_listed(own));
             for &primitive in primitives {
                 let cell = binder.indexed(primitive, 0).indexed(is_own.select(mine(|stocks| stocks.primitive), -1.0));

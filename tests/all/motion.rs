@@ -1,0 +1,297 @@
+//! Bodies that move: budgets, exact solutions and published figures.
+//!
+//! Each `validation_` test is a row of the table in `docs/motion.md`. The others are small versions, or quick already.
+
+use std::f64::consts::{PI, TAU};
+
+use fluxwall::Simulation;
+use fluxwall::solver::{Pose, Snapshot};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+use crate::support::*;
+use crate::wall_validation::{assert_within_bounds, case, history, miss, regridded};
+use crate::walls::burning;
+
+fn merged(mut keys: Value, more: Value) -> Value {
+    keys.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    keys
+}
+
+fn free_ball(centre: &[f64], radius: f64, density: f64, more: Value) -> Value {
+    let geometry = ["circle", "sphere"][centre.len() - 2];
+    merged(centred(json!({"geometry": geometry, "radius": radius, "moving_ibm": "free", "rho_solid": density}), centre), more)
+}
+
+fn colliding(restitution: f64, duration: f64, friction: f64) -> Value {
+    json!({
+        "collision_model": "soft_sphere", "coefficient_of_restitution": restitution, "collision_time": duration,
+        "ib_coefficient_of_friction": friction,
+    })
+}
+
+fn closed(setup: Setup, dims: usize) -> Setup {
+    (0..dims).fold(setup, |setup, axis| setup.sides(axis, "slip_wall", "slip_wall"))
+}
+
+/// The first and the last state.
+fn ends(setup: &Setup) -> [Snapshot; 2] {
+    let mut simulation = setup.start();
+    [simulation.snapshot().unwrap(), finish(&mut simulation)]
+}
+
+fn pose(simulation: &Simulation) -> Pose {
+    simulation.memory().poses[0].clone()
+}
+
+#[test]
+fn a_body_that_moves_with_a_stream_leaves_it_uniform() {
+    let turned = json!({"length_x": 0.4, "length_y": 0.3, "angles.3": 0.1});
+    let shapes = [
+        (vec![32, 32], json!({"geometry": "circle", "radius": 0.25})),
+        (vec![40, 40], merged(turned.clone(), json!({"geometry": "rectangle", "length_y": 0.08, "angles.3": 0.7}))),
+        (vec![16; 3], json!({"geometry": "sphere", "radius": 0.28})),
+        (vec![24; 3], merged(turned, json!({"geometry": "cuboid", "length_z": 0.3, "angles.1": 0.3, "angles.2": 0.2}))),
+    ];
+    for ((cells, shape), freedom) in shapes.into_iter().zip([1, 2, 2, 1]) {
+        let body = merged(centred(shape, &vec![0.5; cells.len()]), json!({"moving_ibm": freedom, "rho_solid": 1.2}));
+        let mut setup = with_bodies(Setup::new(&cells), &[body]).viscous(1e-3).until(3.0, 0.7);
+        for (axis, speed) in [0.3, 0.17, -0.11].into_iter().enumerate().take(cells.len()) {
+            setup = setup.with(json!({format!("patch_icpp.1.vel.{}", axis + 1): speed, format!("patch_ib.1.vel.{}", axis + 1): speed}));
+        }
+        let end = setup.run();
+        let worst = [("density", 1.0), ("pressure", 1.0), ("velocity_x", 0.3)].map(|(name, value)| largest(&errors(&end, name, |_| value)));
+        println!("{cells:?}: {worst:?}");
+        assert!(largest(&worst) < 1e-13 && (end.memory.poses[0].position[0] - 0.4).abs() < 1e-12, "{cells:?}: {worst:?}");
+    }
+}
+
+#[test]
+fn a_closed_box_keeps_its_mass_and_gains_the_work_of_a_moving_circle() {
+    let [start, end] = ends(&case("moving_box"));
+    let (before, after) = (budget(&start), budget(&end));
+    println!("mass {:e}, energy {:e}", after[0] / before[0] - 1.0, (after[3] - end.memory.wall_totals[3]) / before[3] - 1.0);
+    assert_near(after[0], before[0], 1e-13);
+    assert_near(after[3] - end.memory.wall_totals[3], before[3], 1e-13);
+    assert!(end.memory.wall_totals[3] > 1e-3 * before[3]);
+    let place = end.memory.poses[0].position;
+    assert!((place[0] - 6f64.cos()).hypot(place[1] - 6f64.sin()) < 1e-9, "{place:?}");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 6, ..Default::default() })]
+
+    #[test]
+    fn a_periodic_box_keeps_the_momentum_of_its_gas_and_colliding_bodies(seed in 1..1000, density in 1.2..4.0, dims in 2..4usize) {
+        let mut cloud = json!({
+            "ib": true, "num_particle_clouds": 1, "particle_cloud.1.packing_method": "random", "particle_cloud.1.seed": seed,
+            "particle_cloud.1.num_particles": 4, "particle_cloud.1.radius": 0.16, "particle_cloud.1.moving_ibm": 2,
+            "particle_cloud.1.rho_solid": density, "patch_icpp.1.vel.1": "0.1 + 0.4*sin(2*pi*y)", "patch_icpp.1.vel.2": "0.4*sin(2*pi*x)",
+        });
+        for axis in &AXES[..dims] {
+            cloud = merged(cloud, json!({format!("particle_cloud.1.{axis}_centroid"): 0.5, format!("particle_cloud.1.length_{axis}"): 0.68}));
+        }
+        let setup = Setup::new(&vec![[48, 24][dims - 2]; dims]).with(cloud).with(colliding(0.9, 0.05, 0.2)).viscous(2e-3);
+        let [before, after] = ends(&setup.until([3.0, 0.6][dims - 2], 0.5)).map(|state| {
+            let of_bodies: f64 = state.memory.poses.iter().map(|pose| pose.mass * pose.velocity[0]).sum();
+            [budget(&state)[0], budget(&state)[1] + of_bodies, of_bodies]
+        });
+        println!("mass {:e}, momentum {:e}", after[0] / before[0] - 1.0, after[1] / before[1] - 1.0);
+        assert_near(after[0], before[0], 1e-13);
+        assert_near(after[1], before[1], 1e-12);
+        prop_assert!(after[2].abs() > 1e-4);
+    }
+}
+
+/// A sound wave shakes a circle that is hardly denser than the gas.
+#[test]
+fn a_free_body_moves_at_second_order_in_time() {
+    let wave = json!({"patch_icpp.1.pres": "1 + 1e-4*cos(2*pi*(x - 0.1))", "patch_icpp.1.vel.2": "1e-4*cos(2*pi*x)", "weno_eps": 1});
+    let setup = with_bodies(Setup::new(&[32, 32]), &[free_ball(&[0.51, 0.48], 0.2, 1.2, json!({}))]).with(wave).viscous(1e-3);
+    let poses = [100, 200, 400].map(|steps| setup.clone().steps(steps, 0.4).run().memory.poses.remove(0));
+    for part in [|pose: &Pose| pose.position[0], |pose: &Pose| pose.velocity[0]] {
+        let order = ((part(&poses[0]) - part(&poses[1])) / (part(&poses[1]) - part(&poses[2]))).log2();
+        println!("order {order:.2}");
+        assert!(order > 1.9, "{order}");
+    }
+}
+
+/// The mean force and heat over the last part of a run, as the moving body's over the fixed one's; then the most by
+/// which either departs from the fixed one's at any step, over its mean.
+fn twins(setup: Setup) -> [f64; 4] {
+    let fixed = setup.clone().with(json!({"patch_ib.1.moving_ibm": 0, "patch_ib.1.vel.1": 0, "patch_icpp.1.vel.1": 0.3}));
+    let [moving, fixed] = [setup, fixed].map(|setup| {
+        let rows = history(&mut setup.start(), |run| [run.loads()[0].force()[0], run.loads()[0].heat]);
+        [0, 1].map(|part| Vec::from_iter(rows[rows.len() / 2..].iter().map(|row| row.1[part])))
+    });
+    let ripple = |part: usize| largest(&Vec::from_iter(moving[part].iter().zip(&fixed[part]).map(|(a, b)| a - b))) / mean_size(&fixed[part]);
+    let ratio = |part: usize| moving[part].iter().sum::<f64>() / fixed[part].iter().sum::<f64>();
+    println!("ripple of the force {:.1} %, and of the heat {:.1} %", 100.0 * ripple(0), 100.0 * ripple(1));
+    [ratio(0), ratio(1), ripple(0), ripple(1)]
+}
+
+#[test]
+#[ignore = "takes half a minute"]
+fn validation_galilean_twin() {
+    let [force, heat, ripples @ ..] = twins(case("galilean_twin"));
+    assert_within_bounds(&[miss("force", force, 1.0, 0.03), miss("heat", heat, 1.0, 0.03), largest(&ripples) / 0.1]);
+}
+
+#[test]
+fn a_cold_cylinder_feels_the_same_whether_it_or_the_gas_moves() {
+    let [force, heat, ripples @ ..] = twins(regridded("galilean_twin", &[160, 96]).steps(300, 6.0));
+    assert_within_bounds(&[miss("force", force, 1.0, 0.03), miss("heat", heat, 1.0, 0.03), largest(&ripples) / 0.25]);
+}
+
+/// The errors of the cylinder's place over their bound, against Liu et al. (2025).
+fn lift_off(cells: usize, changes: Value, bound: f64) -> [f64; 2] {
+    let place = regridded("lift_off", &[cells, cells / 5]).with(changes).run().memory.poses[0].position;
+    [miss(&format!("x on {cells} cells"), place[0], 0.33987, bound), miss("y", place[1], 0.076657, bound)]
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn validation_lift_off() {
+    let misses = [200, 400, 800, 1600].map(|cells| lift_off(cells, json!({}), 0.02));
+    assert_within_bounds(misses.as_flattened());
+}
+
+#[test]
+fn a_shock_lifts_a_cylinder_to_the_published_place_on_either_wall() {
+    assert_within_bounds(&lift_off(200, json!({}), 0.02));
+    assert_within_bounds(&lift_off(400, json!({"ib_flux_wall": false}), 0.06));
+}
+
+/// In the slowest mode the swirl is `J₁(kr)Y₁(2k) − Y₁(kr)J₁(2k)`, and its shear brakes the cylinder at the rate νk².
+#[test]
+fn a_spinning_cylinder_slows_at_the_exact_rate() {
+    let (viscosity, inertia) = (0.02, 10.0 * PI / 2.0);
+    let imbalance = |k: f64| {
+        let swirl = |j: fn(f64) -> f64, y: fn(f64) -> f64| j(k) * libm::y1(2.0 * k) - y(k) * libm::j1(2.0 * k);
+        let speed = swirl(libm::j1, libm::y1);
+        inertia * k * k + TAU * (k * swirl(libm::j0, libm::y0) - 2.0 * speed) / speed
+    };
+    let halve = |[low, high]: [f64; 2], _| if imbalance((low + high) / 2.0) < 0.0 { [(low + high) / 2.0, high] } else { [low, (low + high) / 2.0] };
+    let [k, _] = (0..50).fold([0.1, 2.0], halve);
+    let spins = history(&mut case("spin_down").start(), |run| pose(run).spin[2]);
+    let [(early, fast), (late, slow)] = [spins[spins.len() / 2], spins[spins.len() - 1]];
+    assert_within_bounds(&[miss("rate", (fast / slow).ln() / (late - early), viscosity * k * k, 0.01)]);
+}
+
+#[test]
+fn collisions_give_the_restitution_asked_for() {
+    for (restitution, duration, dims, flux_wall) in [(0.3, 0.05, 2, true), (0.98, 1e-3, 2, false), (0.7, 0.02, 3, true)] {
+        let ball = |x: f64, density: f64, speed: f64| free_ball(&[x, 0.5, 0.5][..dims], 0.15, density, json!({"vel.1": speed}));
+        let setup = closed(Setup::new(&[32, 20, 20][..dims]), dims).with(colliding(restitution, duration, 0.0));
+        let run = |bodies: &[Value]| with_bodies(setup.clone(), bodies).with(json!({"ib_flux_wall": flux_wall})).steps(30, 0.25).run().memory.poses;
+        let pair = run(&[ball(0.3, 1e9, 0.5), ball(0.68, 3e9, -0.3)]);
+        let fixed = merged(ball(0.65, 1.0, 0.0), json!({"moving_ibm": 0}));
+        let speeds = [(pair[1].velocity[0] - pair[0].velocity[0]) / 0.8, run(&[ball(0.2, 1e9, -0.5)])[0].velocity[0] / 0.5, -run(&[ball(0.3, 1e9, 0.5), fixed])[0].velocity[0] / 0.5];
+        assert_within_bounds(&speeds.map(|speed| miss("restitution", speed, restitution, 0.005)));
+    }
+}
+
+/// It ends up rolling at two thirds of its speed, whatever the friction.
+#[test]
+fn a_disc_that_slides_on_a_floor_begins_to_roll() {
+    let disc = free_ball(&[0.5, 0.2], 0.2, 1e9, json!({"vel.1": 0.3}));
+    let gravity = json!({"bf_y": true, "g_y": -0.5, "k_y": 0, "w_y": 0, "p_y": 0});
+    let setup = with_bodies(Setup::new(&[24, 24]), &[disc]).sides(1, "slip_wall", "slip_wall").with(gravity);
+    let end = setup.with(colliding(0.2, 0.05, 0.4)).steps(100, 1.0).run().memory.poses.remove(0);
+    assert_within_bounds(&[miss("speed", end.velocity[0], 0.2, 0.005), miss("spin", -end.spin[2], 1.0, 0.005)]);
+}
+
+/// Without a torque, the angular momentum and the energy of a tumbling brick stay as they are.
+#[test]
+fn a_heavy_brick_tumbles_as_eulers_equations_say() {
+    let brick = json!({
+        "geometry": "cuboid", "length_x": 0.6, "length_y": 0.45, "length_z": 0.3, "moving_ibm": 2, "mass": 1e12,
+        "angular_vel.1": 0.2, "angular_vel.2": 1, "angular_vel.3": 0.1,
+    });
+    let end = with_bodies(Setup::new(&[12; 3]), &[centred(brick, &[0.5; 3])]).steps(200, 4.0).run().memory.poses.remove(0);
+    let moments = nalgebra::Vector3::new(0.2925, 0.45, 0.5625);
+    let [first, last] = [[0.2, 1.0, 0.1].into(), end.rotation().inverse() * nalgebra::Vector3::from(end.spin)];
+    assert!((end.rotation() * last.component_mul(&moments) - first.component_mul(&moments)).norm() < 1e-9);
+    assert_near(last.component_mul(&moments).dot(&last), first.component_mul(&moments).dot(&first), 1e-5);
+    assert!((last - first).norm() > 0.2);
+}
+
+#[test]
+fn a_shrinking_particle_loses_what_the_gas_gains() {
+    let shrinks = json!({"patch_ib.1.moving_ibm": 2, "patch_ib.1.rho_solid": 0.4, "patch_ib.1.min_radius": 1e-4});
+    let blowing = free_ball(&[0.5; 3], 0.3, 2.0, json!({"v_blow": 0.1, "min_radius": 0.25, "vel.1": 0.1}));
+    let setups = [burning(32, 2500.0, 1500.0).with(shrinks), with_bodies(Setup::new(&[16; 3]), &[blowing]).until(2.0, 0.5)];
+    let radii = setups.map(|setup| {
+        let [before, after] = ends(&setup).map(|state| {
+            let (held, masses, pose) = (budget(&state), state.case.model.mass_count(), &state.memory.poses[0]);
+            [held[..masses].iter().sum(), pose.mass, held[masses] + pose.mass * pose.velocity[0], pose.radius]
+        });
+        println!("gain over loss: {:e}", (after[0] - before[0]) / (before[1] - after[1]) - 1.0);
+        assert_near(after[0] - before[0], before[1] - after[1], 1e-12);
+        assert_near(after[2], before[2], 1e-12);
+        after[3] / before[3]
+    });
+    assert!(radii[0] < 0.999 && (0.82..=0.25 / 0.3).contains(&radii[1]), "{radii:?}");
+}
+
+/// In a channel, and in a tube.
+#[test]
+fn a_piston_compresses_the_gas_isentropically() {
+    let piston = json!({"geometry": "rectangle", "length_x": 1, "length_y": 3, "slip": true, "moving_ibm": 1, "vel.1": "0.02*sin(pi*t/20)**2"});
+    let setup = with_bodies(closed(Setup::new(&[40, 8]), 2), &[centred(piston, &[-0.3, 0.5])]).until(20.0, 0.8);
+    let tube = json!({"cyl_coord": true, "bc_y.beg": "reflective"});
+    for setup in [setup.clone(), setup.with(tube)] {
+        let worst = largest(&errors(&setup.run(), "pressure", |_| (0.8f64 / 0.6).powf(1.4)));
+        assert!(worst < 2e-3, "{worst}");
+    }
+}
+
+#[test]
+fn a_plate_that_pitches_fast_is_the_same_on_any_ranks_and_across_a_restart() {
+    let folder = tempfile::tempdir().unwrap();
+    let plate = json!({"geometry": "rectangle", "length_x": 0.7, "length_y": 4.0 / 48.0, "moving_ibm": 1, "angular_vel.3": "2*sin(8*t)"});
+    let setup = with_bodies(Setup::new(&[48, 48]), &[centred(plate, &[0.5, 0.5])]).viscous(1e-3).until(0.4, 0.5);
+    let wide = json!({"weno_Re_flux": true, "weno_avg": true});
+    for (name, changes) in [("plain", json!({})), ("wide", wide), ("ghost", json!({"ib_flux_wall": false}))] {
+        let case = folder.path().join(name);
+        std::fs::create_dir(&case).unwrap();
+        setup.clone().sides(1, "slip_wall", "extrapolation").with(changes).save(&case);
+        std::fs::write(case.join("meta.json"), r#"{"format_version": 1, "label": "", "tolerance": 0}"#).unwrap();
+    }
+    let text = fluxwall("test --suite {} --generate --ranks 3,8 --restart", &[&folder.path()]).ends(0);
+    assert!(text.contains("on 8 ranks") && !text.contains("skipped"), "{text}");
+}
+
+/// Its lists and its tiles start empty, and grow.
+#[test]
+fn a_body_may_enter_through_one_side_and_leave_through_the_other() {
+    let body = centred(json!({"geometry": "circle", "radius": 0.3, "moving_ibm": 1, "vel.1": 0.3}), &[-0.6, 0.5]);
+    let open = Setup::new(&[48, 48]).sides(0, "extrapolation", "extrapolation").with(json!({"patch_icpp.1.vel.1": 0.3}));
+    for flux_wall in [true, false] {
+        let mut simulation = with_bodies(open.clone(), std::slice::from_ref(&body)).with(json!({"ib_flux_wall": flux_wall})).until(7.0, 0.7).start();
+        let areas = history(&mut simulation, |run| run.loads()[0].area);
+        assert_near(areas[areas.len() / 2].1, TAU * 0.3, 0.02);
+        assert_eq!([areas[0].1, areas[areas.len() - 1].1], [0.0; 2]);
+        let worst = largest(&errors(&simulation.snapshot().unwrap(), "density", |_| 1.0));
+        assert!(worst < 1e-3, "{worst}");
+    }
+}
+
+#[test]
+fn motion_that_cannot_be_honoured_is_refused() {
+    let circle = centred(json!({"geometry": "circle", "radius": 0.2}), &[0.5, 0.5]);
+    let setup = |keys: Value| with_bodies(Setup::new(&[16, 16]), &[merged(circle.clone(), keys)]);
+    for (keys, phrases) in [
+        (json!({"vel.1": 1}), ["vel(1)", "moving_ibm"]),
+        (json!({"moving_ibm": 2}), ["mass", "rho_solid"]),
+        (json!({"moving_ibm": 2, "mass": 1, "vel.1": "t"}), ["vel(1)", "formula"]),
+        (json!({"moving_ibm": 1, "vel.2": "x*t"}), ["vel(2)", "use t"]),
+        (json!({"moving_ibm": 1, "vel.3": 1}), ["vel(3)", "2D"]),
+        (json!({"mass": 1, "min_radius": 0.1}), ["min_radius", "surface_reaction"]),
+    ] {
+        assert_says(&setup(keys).error(), &phrases);
+    }
+    let error = setup(json!({"moving_ibm": 1, "vel.1": 40})).start().step().unwrap_err();
+    assert_says(&error.to_string(), &["body 1", "half a cell", "use a step below"]);
+}
