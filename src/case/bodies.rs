@@ -174,7 +174,8 @@ pub(super) fn read(d: &Dictionary, grid: &Grid, model: &Model, chemistry: &Chemi
     let mut bodies = Vec::new();
     for (place, owner) in Owner::all(d).iter().enumerate() {
         let (key, request) = (&|name: &str| owner.key(name), Request::read(d, owner, grid));
-        let wall = |shape: &Shape| wall(d, (place, owner), (shape, request.spin_in_place(d, owner)), grid, model, chemistry);
+        let wall =
+            |shape: &Shape| wall(d, (place, owner), (shape, request.spin_in_place(d, owner)), grid, model, chemistry);
         let with_motion = |body: Body, velocity: Option<Vector>| {
             let motion = request.motion(d, owner, &body, grid, velocity);
             (body, motion)
@@ -187,7 +188,10 @@ pub(super) fn read(d: &Dictionary, grid: &Grid, model: &Model, chemistry: &Chemi
                 unit.lumped.map(|solid| LumpedSolid { mass: solid.mass * radius.powi(grid.dims as i32), ..solid })
             };
             let body = |Particle { centre, radius, velocity }| {
-                with_motion(Body::new(ball(radius), centre, [0.0; 3], WallCondition { lumped: sized(radius), ..unit }), velocity)
+                with_motion(
+                    Body::new(ball(radius), centre, [0.0; 3], WallCondition { lumped: sized(radius), ..unit }),
+                    velocity,
+                )
             };
             bodies.extend(particles.into_iter().map(body));
         } else {

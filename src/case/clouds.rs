@@ -116,7 +116,8 @@ fn read_list(path: &Path, dims: usize, common_radius: Option<f64>) -> Result<Vec
         let number = |&place: &usize| row.get(place)?.parse().ok().filter(|x: &f64| x.is_finite());
         let particle = places.iter().map(number).collect::<Option<Vec<f64>>>().map(|numbers| Particle {
             centre: std::array::from_fn(|axis| if axis < dims { numbers[axis] } else { 0.0 }),
-            velocity: has_velocities.then(|| std::array::from_fn(|axis| if axis < dims { numbers[dims + axis] } else { 0.0 })),
+            velocity: has_velocities
+                .then(|| std::array::from_fn(|axis| if axis < dims { numbers[dims + axis] } else { 0.0 })),
             radius: common_radius.unwrap_or(numbers[numbers.len() - 1]),
         });
         let (line, fits) =
@@ -139,7 +140,9 @@ fn listed(d: &Dictionary, key: &dyn Fn(&str) -> String, dims: usize) -> Vec<Part
     }
     let particles = d.read_file(&key("list_file"), |path| read_list(path, dims, d.optional_real(&key("radius"))));
     let mut sum = crc32fast::Hasher::new();
-    let numbers = particles.iter().flatten().flat_map(|particle| particle.centre.into_iter().chain([particle.radius]).chain(particle.velocity.into_iter().flatten()));
+    let numbers = particles.iter().flatten().flat_map(|particle| {
+        particle.centre.into_iter().chain([particle.radius]).chain(particle.velocity.into_iter().flatten())
+    });
     numbers.for_each(|number| sum.update(&number.to_le_bytes()));
     particles.inspect(|_| d.check_sum(&key("list_checksum"), sum.finalize())).unwrap_or_default()
 }

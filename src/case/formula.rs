@@ -29,7 +29,11 @@ pub enum Formula {
 
 impl Formula {
     /// `constant` gives the value of a name other than `pi` and those of the `coordinates`.
-    pub fn parse(text: &str, coordinates: &[&str], constant: &dyn Fn(&str) -> Result<f64, String>) -> Result<Self, String> {
+    pub fn parse(
+        text: &str,
+        coordinates: &[&str],
+        constant: &dyn Fn(&str) -> Result<f64, String>,
+    ) -> Result<Self, String> {
         let mut parser = Parser { rest: text, coordinates, constant, depth: 0 };
         let formula = parser.sum()?;
         if parser.rest.trim().is_empty() { Ok(formula) } else { Err(parser.unexpected()) }
@@ -210,7 +214,9 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Parsed {
-        Formula::parse(text, &crate::geometry::AXES, &|name| if name == "r" { Ok(3.0) } else { Err(format!("no {name}")) })
+        Formula::parse(text, &crate::geometry::AXES, &|name| {
+            if name == "r" { Ok(3.0) } else { Err(format!("no {name}")) }
+        })
     }
 
     #[test]

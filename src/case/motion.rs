@@ -101,7 +101,10 @@ fn freedom(d: &Dictionary, owner: &Owner, grid: &Grid) -> Freedom {
         needs(formula.at(None, [0.0; 3]).is_finite(), "is not a number at t = 0");
         needs(kind == "prescribed" || matches!(formula, Formula::Number(_)), "a formula needs `moving_ibm` = 1");
         needs(spins || kind != "fixed", "a fixed body has no velocity; set `moving_ibm`, or remove this");
-        needs(grid.dims == 3 || spins == (axis == 2), "in 2D a body moves along x and y, and turns by `angular_vel(3)`");
+        needs(
+            grid.dims == 3 || spins == (axis == 2),
+            "in 2D a body moves along x and y, and turns by `angular_vel(3)`",
+        );
         needs(!grid.axisymmetric || part == 0, "on an axisymmetric grid a body only moves along x; use a 3D grid");
         formula
     }));

@@ -400,7 +400,10 @@ pub const INERT: &[&str] = &[
 pub fn all() -> impl Iterator<Item = &'static Parameter> {
     static OF_CLOUDS: LazyLock<Vec<Parameter>> = LazyLock::new(|| {
         let surfaces = GROUPS.iter().filter(|(title, _)| title.contains("serves a cloud")).flat_map(|(_, own)| *own);
-        surfaces.filter(|own| own.key.starts_with("patch_ib")).map(|own| Parameter { key: own.key.replace("patch_ib", "particle_cloud").leak(), ..*own }).collect()
+        surfaces
+            .filter(|own| own.key.starts_with("patch_ib"))
+            .map(|own| Parameter { key: own.key.replace("patch_ib", "particle_cloud").leak(), ..*own })
+            .collect()
     });
     GROUPS.iter().flat_map(|(_, parameters)| *parameters).chain(OF_CLOUDS.iter())
 }

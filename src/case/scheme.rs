@@ -61,6 +61,10 @@ impl Scheme {
         if self.stages.len() == 3 { 2.51 } else { 2.0 }
     }
 
+    pub fn has_wide_viscous_stencils(&self) -> bool {
+        matches!(self.viscous, Some(Gradients::Reconstructed { .. }))
+    }
+
     /// A stage's share in the totals of a step.
     pub fn weight(&self, stage: usize) -> f64 {
         self.stages[stage..].iter().product()

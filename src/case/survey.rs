@@ -5,9 +5,9 @@ use std::fmt;
 use fluxwall_kernels::flow::characteristic::Characteristic;
 use fluxwall_kernels::flow::side::Condition;
 
-use crate::geometry::AXES;
 use super::{Case, Side};
 use crate::backend::Cell;
+use crate::geometry::AXES;
 use crate::geometry::connectivity::{Connectivity, Passage};
 use crate::geometry::cut::{CutCells, MOST_PATCHES};
 use crate::geometry::thinness::ThinCells;
@@ -27,6 +27,13 @@ fn passage(condition: Condition) -> Passage {
         Condition::Characteristic(SlipWall) => Passage::Wall,
         Condition::Extrapolated | Condition::RiemannExtrapolated | Condition::Characteristic(_) => Passage::Outlet,
         Condition::Periodic | Condition::Reflective | Condition::SlipWall | Condition::NoSlipWall => Passage::Wall,
+    }
+}
+
+impl Side {
+    /// Whether fluid may pass all of it.
+    pub fn is_open(&self) -> bool {
+        self.conditions().all(|condition| passage(condition) != Passage::Wall)
     }
 }
 

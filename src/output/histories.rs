@@ -71,7 +71,8 @@ impl Histories {
             let pose = memory.pose(case, body);
             let row = tables::body_row(case, &pose, load);
             self.append_numbered("bodies.csv", ("body", body), time, || tables::body_columns(case), &row)?;
-            for (name, row) in self.text.as_ref().map(|_| text::body_rows(body, time, &pose, load)).into_iter().flatten()
+            for (name, row) in
+                self.text.as_ref().map(|_| text::body_rows(body, time, &pose, load)).into_iter().flatten()
             {
                 self.append(&format!("{TEXT}/{name}"), Vec::new, &row)?;
             }

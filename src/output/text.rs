@@ -111,7 +111,10 @@ pub(super) fn body_rows(index: usize, time: f64, pose: &Pose, load: &BodyLoad) -
     let row = |values: &[f64]| format!("{:10}{}{}", index + 1, reals([time]), reals(values.iter().copied()));
     [
         ("ib_heat.dat", row(&[mass_rate, mass_rate, load.heat, load.temperature])),
-        ("ib_forces.dat", row(&[load.force(), load.torque, pose.velocity, pose.spin, pose.angles(), pose.position].concat())),
+        (
+            "ib_forces.dat",
+            row(&[load.force(), load.torque, pose.velocity, pose.spin, pose.angles(), pose.position].concat()),
+        ),
     ]
 }
 

@@ -3,8 +3,8 @@
 use std::str::FromStr;
 
 use super::View;
-use crate::geometry::AXES;
 use crate::backend::Region;
+use crate::geometry::AXES;
 use crate::output::Stored;
 use crate::{Error, Result};
 

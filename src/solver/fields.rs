@@ -9,7 +9,7 @@ use super::derived::statistics_count;
 use super::tables::AxisTable;
 use crate::Result;
 use crate::backend::{Binder, Buffer, Device, Layout};
-use crate::case::{Case, Gradients, Reconstruction, Walls};
+use crate::case::{Case, Reconstruction, Walls};
 use crate::parallel::Block;
 
 /// Values of the marker field. A fluid cell is near a body if its wide viscous stencil would reach too far in.
@@ -33,7 +33,7 @@ pub(super) struct Fields {
     /// The layers of the halo in which the transport properties are read.
     pub transport_layers: usize,
     /// The marker; then, for the ghost-cell wall, the index of the wall face above the cell on each axis; then, if
-    /// that wall moves, the marker before the step and the body's velocity.
+    /// that wall moves, the marker before the step, the body's velocity, and that of each of those faces along its axis.
     pub markers: Option<Buffer>,
     /// The fields that are worked out for a save, and the running means and variances.
     pub derived: Option<Buffer>,
@@ -72,16 +72,22 @@ pub(super) fn conduction_offset_component(case: &Case) -> Option<usize> {
 
 impl Fields {
     /// Checks that the large arrays fit before it allocates any.
-    pub fn new(case: &Case, block: &Block, [halo, overhang]: [usize; 2], fused: bool, device: &mut Device) -> Result<Self> {
+    pub fn new(
+        case: &Case,
+        block: &Block,
+        [halo, overhang]: [usize; 2],
+        fused: bool,
+        device: &mut Device,
+    ) -> Result<Self> {
         let (model, dims) = (&case.model, case.grid.dims);
         let layout = |components: usize| Layout::field(block.region.extent, case.grid.layers(halo), components);
         let primitive = flow_components(case) + wall_state(case).iter().count();
-        let gradients = matches!(case.scheme.viscous, Some(Gradients::Reconstructed { .. })).then_some(dims * dims);
+        let gradients = case.scheme.has_wide_viscous_stencils().then_some(dims * dims);
         let transport = case.chemistry.diffusion.zip(model.gas()).map(|(diffusion, gas)| diffusion.property_count(gas));
         let markers = match case.walls {
             Walls::None => None,
             Walls::Flux => Some(1),
-            Walls::GhostCell(_) => Some((1 + dims) * (1 + case.motion.iter().count())),
+            Walls::GhostCell(_) => Some(1 + dims + case.motion.as_ref().map_or(0, |_| 1 + 2 * dims)),
         };
         let copies = 1 + usize::from(fused);
         let [derived, statistics] =
@@ -221,7 +227,10 @@ impl Neighbour<'_> {
 
     /// Whether a stage leaves the cell as it is. As in MFC, the ghost-cell wall moves after the first one.
     pub fn is_frozen(&self, stage: usize) -> fluxwall_kernels::Test<Value> {
-        self.moving_ghosts().filter(|_| stage == 0).map_or(self.marker(), |first| self.markers.expect("it has some").load(first)).at_least(SOLID)
+        self.moving_ghosts()
+            .filter(|_| stage == 0)
+            .map_or(self.marker(), |first| self.markers.expect("it has some").load(first))
+            .at_least(SOLID)
     }
 
     /// The velocity that the ghost-cell wall gives a solid cell.
@@ -229,9 +238,15 @@ impl Neighbour<'_> {
         self.markers.zip(self.moving_ghosts()).map_or(0.0.into(), |(markers, first)| markers.load(first + 1 + axis))
     }
 
+    /// The speed of the ghost-cell wall through the cell's upper face.
+    pub fn wall_speed(&self, axis: usize) -> Value {
+        self.solid_velocity(self.case.grid.dims + axis)
+    }
+
     /// The first of the markers' components that only a moving ghost-cell wall has.
     fn moving_ghosts(&self) -> Option<usize> {
-        (matches!(self.case.walls, Walls::GhostCell(_)) && self.case.motion.is_some()).then_some(1 + self.case.grid.dims)
+        (matches!(self.case.walls, Walls::GhostCell(_)) && self.case.motion.is_some())
+            .then_some(1 + self.case.grid.dims)
     }
 
     /// The fluid's share of the cell.

@@ -16,7 +16,11 @@ const LAYER_REACH: f64 = 6.0;
 
 /// The distance from a body's nearest periodic image, over some axes.
 fn distance(case: &Case, body: &Body, point: Vector, axes: std::ops::Range<usize>) -> f64 {
-    case.grid.nearest_image(displaced(point, -1.0, body.centre))[axes].iter().map(|part| part * part).sum::<f64>().sqrt()
+    case.grid.nearest_image(displaced(point, -1.0, body.centre))[axes]
+        .iter()
+        .map(|part| part * part)
+        .sum::<f64>()
+        .sqrt()
 }
 
 /// Warms the gas near balls as conduction would have: `T = T∞ + (T_w − T∞)(R/r)^((d−1)/2)·erfc((r − R)/δ)`.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{BodyLoad, Drive, Pose, budget_names};
-use crate::case::Case;
+use crate::case::{Case, Freedom};
 
 /// The part that every rank holds alike.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -42,10 +42,14 @@ impl Memory {
         self.poses.get(body).cloned().unwrap_or_else(|| Pose::first(&case.bodies[body], None))
     }
 
-    /// Takes up a stored memory. A temperature that the case holds fixed stays the case's.
+    /// Takes up a stored memory. A temperature or a spin that the case holds fixed stays the case's.
     pub(super) fn recall(&mut self, case: &Case, stored: &Self) {
         (self.wall_totals, self.drive) = (stored.wall_totals.clone(), stored.drive.clone());
-        self.poses.clone_from(&stored.poses);
+        for ((pose, stored), motion) in self.poses.iter_mut().zip(&stored.poses).zip(case.motions()) {
+            let spin = if matches!(motion.freedom, Freedom::Fixed) { pose.spin } else { stored.spin };
+            *pose = stored.clone();
+            pose.spin = spin;
+        }
         let pairs = self.body_temperatures.iter_mut().zip(&stored.body_temperatures).zip(&case.bodies);
         pairs.filter(|(_, body)| body.wall.lumped.is_some()).for_each(|((own, stored), _)| *own = *stored);
     }

@@ -73,7 +73,8 @@ impl Routines {
     /// Compiles them all, together with one more.
     fn prepare(case: &Case, plan: &Plan, other: Vec<Task>, device: &mut Device) -> Result<(Vec<Self>, Routine)> {
         let parities = if case.scheme.stages.len() % 2 == 1 { plan.fields.primitives.len() } else { 1 };
-        let lists = (0..parities).flat_map(|parity| [Plan::prelude, Plan::step, Plan::derive].map(|tasks| tasks(plan, case, parity)));
+        let lists = (0..parities)
+            .flat_map(|parity| [Plan::prelude, Plan::step, Plan::derive].map(|tasks| tasks(plan, case, parity)));
         let mut routines = Routine::prepare(device, lists.chain([other]).collect())?.into_iter();
         let mut next = || routines.next().expect("there is one for each list");
         let all = (0..parities).map(|_| Self { prelude: next(), step: next(), derivation: next() }).collect();
@@ -101,11 +102,16 @@ impl Simulation {
         // The state alone tells a grid that is far too large, before geometry spends time and memory on it.
         device.reserve(block.region.count() * 3 * case.model.conserved_count() * size_of::<f64>())?;
         let geometry = walls::Geometry::new(&case, &block);
-        let survey = geometry.cut_cells().filter(|_| case.motion.is_none()).map(|cells| case.survey(cells, &block, &ranks)).transpose()?;
+        let survey = geometry
+            .cut_cells()
+            .filter(|_| case.motion.is_none())
+            .map(|cells| case.survey(cells, &block, &ranks))
+            .transpose()?;
         let occupancy = if device.is_dry() { Occupancy::default() } else { Occupancy::new(&case, &block, &geometry) };
         let plan = Plan::new(&case, block, geometry, &ranks, &mut device)?;
 
-        let ((routines, start), memory) = (Routines::prepare(&case, &plan, plan.start(&case), &mut device)?, Memory::new(&case));
+        let ((routines, start), memory) =
+            (Routines::prepare(&case, &plan, plan.start(&case), &mut device)?, Memory::new(&case));
         let (clock, control, loads) = (Clock::default(), Vec::new(), Vec::new());
         let mut simulation = Self {
             case,
@@ -175,7 +181,10 @@ impl Simulation {
         self.memory.recall(&self.case, memory);
         (self.clock, self.stages_done) = (clock, 0);
         let (Plan { walls, block, fields, .. }, poses) = (&mut self.plan, Vec::from_iter(&self.memory.poses));
-        if walls.as_mut().map_or(Ok(false), |walls| walls.place_ghosts((&self.case, block, fields), &poses, &mut self.device))? {
+        if walls
+            .as_mut()
+            .map_or(Ok(false), |walls| walls.place_ghosts((&self.case, block, fields), &poses, &mut self.device))?
+        {
             self.retrace()?;
         }
         let routine = Routine::prepare(&mut self.device, vec![self.plan.resume(&self.case)])?.remove(0);
@@ -190,12 +199,17 @@ impl Simulation {
 
     /// Traces the steps again, after a wall's arrays have moved.
     fn retrace(&mut self) -> Result<()> {
-        Routines::prepare(&self.case, &self.plan, Vec::new(), &mut self.device).map(|(routines, _)| self.routines = routines)
+        Routines::prepare(&self.case, &self.plan, Vec::new(), &mut self.device)
+            .map(|(routines, _)| self.routines = routines)
     }
 
     /// Runs one of the next step's routines.
     fn run(&mut self, routine: fn(&Routines) -> &Routine) -> Result<()> {
-        routine(&self.routines[self.stages_done % self.routines.len()]).run(&mut self.device, &self.plan.halo, &self.ranks)
+        routine(&self.routines[self.stages_done % self.routines.len()]).run(
+            &mut self.device,
+            &self.plan.halo,
+            &self.ranks,
+        )
     }
 
     /// Runs a routine that takes no time, and returns its first failure.
@@ -282,7 +296,11 @@ impl Simulation {
 
     /// The kernels of one step.
     pub fn step_launches(&self) -> impl Iterator<Item = &Launch> {
-        self.routines().prelude.programs().chain(self.routines().step.programs()).flat_map(|program| self.device.program(program))
+        self.routines()
+            .prelude
+            .programs()
+            .chain(self.routines().step.programs())
+            .flat_map(|program| self.device.program(program))
     }
 
     /// In this block.
@@ -313,7 +331,9 @@ impl Simulation {
     /// The longest step at a CFL number of one; infinite unless the case has a CFL step or watches its CFL number.
     pub fn step_limit(&self) -> f64 {
         let of_walls = motion::travel_limit(&self.case, self.memory.poses.iter()).0 * motion::TRAVEL_SHARE;
-        Some(self.control[control::STEP_LIMIT]).filter(|limit| limit.is_finite()).map_or(f64::INFINITY, |limit| limit.min(of_walls))
+        Some(self.control[control::STEP_LIMIT])
+            .filter(|limit| limit.is_finite())
+            .map_or(f64::INFINITY, |limit| limit.min(of_walls))
     }
 
     /// The step at which diffusion turns unstable; infinite if nothing diffuses.
@@ -355,7 +375,11 @@ impl Simulation {
         let mut copies = self.device.snapshot(primitive, &Vec::from_iter(all.clone().filter(is_new)))?.into_iter();
         let primitive: Vec<_> = all.map(|component| is_new(&component).then(|| copies.next()).flatten()).collect();
         let volumes = fields::volume_component(&self.case).and_then(|component| primitive[component].as_deref());
-        let surface = self.plan.walls.as_mut().map(|walls| walls.surface((&self.case, &self.plan.block), volumes, &mut self.device));
+        let surface = self
+            .plan
+            .walls
+            .as_mut()
+            .map(|walls| walls.surface((&self.case, &self.plan.block), volumes, &mut self.device));
         let (surface, moved) = surface.transpose()?.unwrap_or_default();
         Ok(Snapshot {
             surface,

@@ -41,10 +41,11 @@ fn part_cell(case: &Case, block: &Block, cells: &CutCells, cell: Cell) -> Option
             patch.facing,
         )
     });
+    let most = case.grid.widths(cell).map(|width| width * (0.5 - CLEARANCE));
     Some(PartCell {
         position: block.region.position(cell),
         fluid: cut.fluid,
-        sample: displaced(case.grid.centre(cell), 1.0, clear),
+        sample: std::array::from_fn(|a| case.grid.centre(cell)[a] + clear[a].clamp(-most[a], most[a])),
     })
 }
 
@@ -69,14 +70,24 @@ impl Occupancy {
     pub(super) fn of_volumes(volumes: &[f64], centroids: &FxHashMap<usize, Vector>) -> Self {
         let part = |(position, volume): (usize, &f64)| {
             let centroid = || centroids.get(&position).copied().unwrap_or_default();
-            (*volume != 0.0 && *volume != 1.0).then(|| PartCell { position, fluid: Part { share: volume.abs(), centroid: centroid() }, sample: [0.0; 3] })
+            (*volume != 0.0 && *volume != 1.0).then(|| PartCell {
+                position,
+                fluid: Part { share: volume.abs(), centroid: centroid() },
+                sample: [0.0; 3],
+            })
         };
-        Self { solid: volumes.par_iter().map(|&volume| volume == 0.0).collect(), cut: volumes.par_iter().enumerate().filter_map(part).collect() }
+        Self {
+            solid: volumes.par_iter().map(|&volume| volume == 0.0).collect(),
+            cut: volumes.par_iter().enumerate().filter_map(part).collect(),
+        }
     }
 
     pub(super) fn of_solids(block: &Block, cells: &[Cell]) -> Self {
         let mut solid = vec![false; block.region.count()];
-        cells.iter().filter(|&&cell| block.region.contains(cell)).for_each(|&cell| solid[block.region.position(cell)] = true);
+        cells
+            .iter()
+            .filter(|&&cell| block.region.contains(cell))
+            .for_each(|&cell| solid[block.region.position(cell)] = true);
         Self { solid, cut: Vec::new() }
     }
 

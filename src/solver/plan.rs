@@ -145,7 +145,9 @@ impl Plan {
         let last = case.scheme.stages.len() - 1;
         let stage = Stage { opens_step: true, ..self.stage(case, last, stages_done + last) };
         match case.chemistry.reactions {
-            Reactions::Stiff(_) => launches(update::split_reactions(stage).into_iter().chain([update::finish_stage(stage)])).collect(),
+            Reactions::Stiff(_) => {
+                launches(update::split_reactions(stage).into_iter().chain([update::finish_stage(stage)])).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -154,7 +156,11 @@ impl Plan {
     pub fn prelude(&self, case: &Case, stages_done: usize) -> Vec<Task> {
         let Some(wall) = self.walls.as_ref().and_then(WallKernels::moving) else { return Vec::new() };
         let stage = self.stage(case, 0, stages_done);
-        self.first_half(case, stages_done).into_iter().chain(self.fill_halo(stage, true)).chain(launches(wall.count(stage))).collect()
+        self.first_half(case, stages_done)
+            .into_iter()
+            .chain(self.fill_halo(stage, true))
+            .chain(launches(wall.count(stage)))
+            .collect()
     }
 
     /// A step that follows some number of stages, less its prelude.
@@ -162,7 +168,8 @@ impl Plan {
         let stages: Vec<Stage> =
             (0..case.scheme.stages.len()).map(|index| self.stage(case, index, stages_done + index)).collect();
         let (last, moving) = (stages[stages.len() - 1], self.walls.as_ref().and_then(WallKernels::moving));
-        let mut tasks = moving.map_or_else(|| self.first_half(case, stages_done), |wall| launches(wall.fill_lists(stages[0])).collect());
+        let mut tasks = moving
+            .map_or_else(|| self.first_half(case, stages_done), |wall| launches(wall.fill_lists(stages[0])).collect());
         tasks.par_extend(stages.par_iter().flat_map_iter(|&stage| self.stage_tasks(stage)));
         tasks.extend(launches(derived::accumulate(last)));
         tasks.extend(launches(self.walls.iter().flat_map(|walls| walls.after_step(last)).chain(self.observers(last))));

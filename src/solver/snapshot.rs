@@ -64,7 +64,12 @@ pub fn budget_names(model: &Model) -> Vec<String> {
 /// The fields from which a run can continue.
 pub fn state_names(case: &Case) -> Vec<String> {
     let of_wall = wall_state(case).map(|(name, ..)| name.to_owned());
-    conserved_names(&case.model).into_iter().map(|(name, _)| name).chain(of_wall).chain(statistics_names(case)).collect()
+    conserved_names(&case.model)
+        .into_iter()
+        .map(|(name, _)| name)
+        .chain(of_wall)
+        .chain(statistics_names(case))
+        .collect()
 }
 
 /// The running means, then the variances, with their units.

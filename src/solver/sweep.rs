@@ -23,6 +23,8 @@ struct Crossing {
     flux: Flux<Value>,
     /// Its inviscid part.
     inviscid: Conserved<Value>,
+    /// The mean of the states on its two sides.
+    state: Conserved<Value>,
     /// On the radius of an axisymmetric grid, the face's part in the source `−S/y`.
     radial: Flux<Value>,
 }
@@ -43,14 +45,25 @@ impl Sweep<'_> {
             let cell = stage.cell(binder);
             let crossing = self.crossing(binder, cell);
             if let Some(walls) = self.walls {
-                walls.tally_face(binder, stage, cell, axis, &crossing.flux.conserved, crossing.inviscid.momentum[axis]);
+                let relative = |flux: &Conserved<Value>| {
+                    flux.zip(&crossing.state, |flux, held| flux - held * cell.wall_speed(axis))
+                };
+                walls.tally_face(
+                    binder,
+                    stage,
+                    cell,
+                    axis,
+                    &relative(&crossing.flux.conserved),
+                    relative(&crossing.inviscid).momentum[axis],
+                );
             }
             let rates = self.rates(cell, &crossing);
             let (accumulator, dt) =
                 (binder.at(stage.fields.accumulator), stage.scalars(binder).load(control::STAGE_DT));
             let old = update::load_conserved(stage.case, accumulator);
             let reach = dt * cell.along(axis, |table| table.inverse_width);
-            let mut new = old.zip(&rates, |old, rate| cell.is_frozen(stage.index).select(old, reach.mul_add(rate, old)));
+            let mut new =
+                old.zip(&rates, |old, rate| cell.is_frozen(stage.index).select(old, reach.mul_add(rate, old)));
             if axis == 0 {
                 update::apply_forces(binder, stage, cell, &mut new);
             }
@@ -90,8 +103,12 @@ impl Sweep<'_> {
         radial.conserved.momentum[axis] = solution.advected_momentum + hoop_stress;
         let inviscid =
             self.characteristic.iter().fold(solution.flux, |flux, side| side.replace(binder, cell, axis, flux));
-        let mut crossing =
-            Crossing { flux: with_diffusion(&inviscid), radial: with_diffusion(&radial), inviscid: inviscid.conserved };
+        let mut crossing = Crossing {
+            flux: with_diffusion(&inviscid),
+            radial: with_diffusion(&radial),
+            inviscid: inviscid.conserved,
+            state: points[0].conserved.zip(&points[1].conserved, mean),
+        };
         if case.walls == Walls::Flux {
             self.seal(cell, &mut crossing);
         }

@@ -82,6 +82,17 @@ fn a_list_reads_the_same_however_it_was_saved_and_its_faults_are_named() {
 }
 
 #[test]
+fn a_list_may_give_free_particles_their_velocities() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = "Velocity_Y,x,y,radius,velocity_x\n0.2,0.2,0.3,0.1,-0.1\n0,0.7,0.6,0.2,0.3\n";
+    let fixed = listed(Setup::new(&[16, 16]), text, &folder);
+    assert_says(&fixed.error(), &["list_file", "moving_ibm"]);
+    let poses = cloud(fixed, json!({"moving_ibm": "free", "rho_solid": 2})).start().memory().poses.clone();
+    assert_eq!([poses[0].velocity, poses[1].velocity], [[-0.1, 0.2, 0.0], [0.3, 0.0, 0.0]]);
+    assert_near(poses[1].mass, 0.08 * std::f64::consts::PI, 1e-14);
+}
+
+#[test]
 fn a_listed_particle_burns_and_warms_like_the_same_body() {
     let (folder, solid) =
         (tempfile::tempdir().unwrap(), json!({"thermal_bc": "lumped", "rho_solid": 3, "cp_solid": 800}));

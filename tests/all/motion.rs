@@ -21,7 +21,10 @@ fn merged(mut keys: Value, more: Value) -> Value {
 
 fn free_ball(centre: &[f64], radius: f64, density: f64, more: Value) -> Value {
     let geometry = ["circle", "sphere"][centre.len() - 2];
-    merged(centred(json!({"geometry": geometry, "radius": radius, "moving_ibm": "free", "rho_solid": density}), centre), more)
+    merged(
+        centred(json!({"geometry": geometry, "radius": radius, "moving_ibm": "free", "rho_solid": density}), centre),
+        more,
+    )
 }
 
 fn colliding(restitution: f64, duration: f64, friction: f64) -> Value {
@@ -58,12 +61,18 @@ fn a_body_that_moves_with_a_stream_leaves_it_uniform() {
         let body = merged(centred(shape, &vec![0.5; cells.len()]), json!({"moving_ibm": freedom, "rho_solid": 1.2}));
         let mut setup = with_bodies(Setup::new(&cells), &[body]).viscous(1e-3).until(3.0, 0.7);
         for (axis, speed) in [0.3, 0.17, -0.11].into_iter().enumerate().take(cells.len()) {
-            setup = setup.with(json!({format!("patch_icpp.1.vel.{}", axis + 1): speed, format!("patch_ib.1.vel.{}", axis + 1): speed}));
+            setup = setup.with(
+                json!({format!("patch_icpp.1.vel.{}", axis + 1): speed, format!("patch_ib.1.vel.{}", axis + 1): speed}),
+            );
         }
         let end = setup.run();
-        let worst = [("density", 1.0), ("pressure", 1.0), ("velocity_x", 0.3)].map(|(name, value)| largest(&errors(&end, name, |_| value)));
+        let worst = [("density", 1.0), ("pressure", 1.0), ("velocity_x", 0.3)]
+            .map(|(name, value)| largest(&errors(&end, name, |_| value)));
         println!("{cells:?}: {worst:?}");
-        assert!(largest(&worst) < 1e-13 && (end.memory.poses[0].position[0] - 0.4).abs() < 1e-12, "{cells:?}: {worst:?}");
+        assert!(
+            largest(&worst) < 1e-13 && (end.memory.poses[0].position[0] - 0.4).abs() < 1e-12,
+            "{cells:?}: {worst:?}"
+        );
     }
 }
 
@@ -71,7 +80,11 @@ fn a_body_that_moves_with_a_stream_leaves_it_uniform() {
 fn a_closed_box_keeps_its_mass_and_gains_the_work_of_a_moving_circle() {
     let [start, end] = ends(&case("moving_box"));
     let (before, after) = (budget(&start), budget(&end));
-    println!("mass {:e}, energy {:e}", after[0] / before[0] - 1.0, (after[3] - end.memory.wall_totals[3]) / before[3] - 1.0);
+    println!(
+        "mass {:e}, energy {:e}",
+        after[0] / before[0] - 1.0,
+        (after[3] - end.memory.wall_totals[3]) / before[3] - 1.0
+    );
     assert_near(after[0], before[0], 1e-13);
     assert_near(after[3] - end.memory.wall_totals[3], before[3], 1e-13);
     assert!(end.memory.wall_totals[3] > 1e-3 * before[3]);
@@ -108,7 +121,8 @@ proptest! {
 #[test]
 fn a_free_body_moves_at_second_order_in_time() {
     let wave = json!({"patch_icpp.1.pres": "1 + 1e-4*cos(2*pi*(x - 0.1))", "patch_icpp.1.vel.2": "1e-4*cos(2*pi*x)", "weno_eps": 1});
-    let setup = with_bodies(Setup::new(&[32, 32]), &[free_ball(&[0.51, 0.48], 0.2, 1.2, json!({}))]).with(wave).viscous(1e-3);
+    let setup =
+        with_bodies(Setup::new(&[32, 32]), &[free_ball(&[0.51, 0.48], 0.2, 1.2, json!({}))]).with(wave).viscous(1e-3);
     let poses = [100, 200, 400].map(|steps| setup.clone().steps(steps, 0.4).run().memory.poses.remove(0));
     for part in [|pose: &Pose| pose.position[0], |pose: &Pose| pose.velocity[0]] {
         let order = ((part(&poses[0]) - part(&poses[1])) / (part(&poses[1]) - part(&poses[2]))).log2();
@@ -117,15 +131,30 @@ fn a_free_body_moves_at_second_order_in_time() {
     }
 }
 
+/// Each face meets the impedance ρc, so the velocity falls as `exp(−2ρct/m)`.
+#[test]
+fn a_free_slab_is_braked_by_the_sound_that_it_makes() {
+    let slab = json!({"geometry": "rectangle", "length_x": 0.2, "length_y": 3, "slip": true, "moving_ibm": 2, "mass": 1, "vel.1": 1e-3});
+    let setup = with_bodies(Setup::new(&[200, 12]), &[centred(slab, &[0.501, 0.5])]).steps(150, 0.3);
+    let misses = [true, false].map(|flux_wall| {
+        let end = setup.clone().with(json!({"ib_flux_wall": flux_wall})).run();
+        miss("speed", end.memory.poses[0].velocity[0], 1e-3 * (-0.6 * 1.4f64.sqrt()).exp(), 0.01)
+    });
+    assert_within_bounds(&misses);
+}
+
 /// The mean force and heat over the last part of a run, as the moving body's over the fixed one's; then the most by
 /// which either departs from the fixed one's at any step, over its mean.
 fn twins(setup: Setup) -> [f64; 4] {
-    let fixed = setup.clone().with(json!({"patch_ib.1.moving_ibm": 0, "patch_ib.1.vel.1": 0, "patch_icpp.1.vel.1": 0.3}));
+    let fixed =
+        setup.clone().with(json!({"patch_ib.1.moving_ibm": 0, "patch_ib.1.vel.1": 0, "patch_icpp.1.vel.1": 0.3}));
     let [moving, fixed] = [setup, fixed].map(|setup| {
         let rows = history(&mut setup.start(), |run| [run.loads()[0].force()[0], run.loads()[0].heat]);
         [0, 1].map(|part| Vec::from_iter(rows[rows.len() / 2..].iter().map(|row| row.1[part])))
     });
-    let ripple = |part: usize| largest(&Vec::from_iter(moving[part].iter().zip(&fixed[part]).map(|(a, b)| a - b))) / mean_size(&fixed[part]);
+    let ripple = |part: usize| {
+        largest(&Vec::from_iter(moving[part].iter().zip(&fixed[part]).map(|(a, b)| a - b))) / mean_size(&fixed[part])
+    };
     let ratio = |part: usize| moving[part].iter().sum::<f64>() / fixed[part].iter().sum::<f64>();
     println!("ripple of the force {:.1} %, and of the heat {:.1} %", 100.0 * ripple(0), 100.0 * ripple(1));
     [ratio(0), ratio(1), ripple(0), ripple(1)]
@@ -160,7 +189,7 @@ fn validation_lift_off() {
 #[test]
 fn a_shock_lifts_a_cylinder_to_the_published_place_on_either_wall() {
     assert_within_bounds(&lift_off(200, json!({}), 0.02));
-    assert_within_bounds(&lift_off(400, json!({"ib_flux_wall": false}), 0.06));
+    assert_within_bounds(&lift_off(400, json!({"ib_flux_wall": false}), 0.03));
 }
 
 /// In the slowest mode the swirl is `J₁(kr)Y₁(2k) − Y₁(kr)J₁(2k)`, and its shear brakes the cylinder at the rate νk².
@@ -172,7 +201,9 @@ fn a_spinning_cylinder_slows_at_the_exact_rate() {
         let speed = swirl(libm::j1, libm::y1);
         inertia * k * k + TAU * (k * swirl(libm::j0, libm::y0) - 2.0 * speed) / speed
     };
-    let halve = |[low, high]: [f64; 2], _| if imbalance((low + high) / 2.0) < 0.0 { [(low + high) / 2.0, high] } else { [low, (low + high) / 2.0] };
+    let halve = |[low, high]: [f64; 2], _| {
+        if imbalance((low + high) / 2.0) < 0.0 { [(low + high) / 2.0, high] } else { [low, (low + high) / 2.0] }
+    };
     let [k, _] = (0..50).fold([0.1, 2.0], halve);
     let spins = history(&mut case("spin_down").start(), |run| pose(run).spin[2]);
     let [(early, fast), (late, slow)] = [spins[spins.len() / 2], spins[spins.len() - 1]];
@@ -181,13 +212,27 @@ fn a_spinning_cylinder_slows_at_the_exact_rate() {
 
 #[test]
 fn collisions_give_the_restitution_asked_for() {
-    for (restitution, duration, dims, flux_wall) in [(0.3, 0.05, 2, true), (0.98, 1e-3, 2, false), (0.7, 0.02, 3, true)] {
-        let ball = |x: f64, density: f64, speed: f64| free_ball(&[x, 0.5, 0.5][..dims], 0.15, density, json!({"vel.1": speed}));
+    for (restitution, duration, dims, flux_wall) in [(0.3, 0.05, 2, true), (0.98, 1e-3, 2, false), (0.7, 0.02, 3, true)]
+    {
+        let ball = |x: f64, density: f64, speed: f64| {
+            free_ball(&[x, 0.5, 0.5][..dims], 0.15, density, json!({"vel.1": speed}))
+        };
         let setup = closed(Setup::new(&[32, 20, 20][..dims]), dims).with(colliding(restitution, duration, 0.0));
-        let run = |bodies: &[Value]| with_bodies(setup.clone(), bodies).with(json!({"ib_flux_wall": flux_wall})).steps(30, 0.25).run().memory.poses;
+        let run = |bodies: &[Value]| {
+            with_bodies(setup.clone(), bodies)
+                .with(json!({"ib_flux_wall": flux_wall}))
+                .steps(30, 0.25)
+                .run()
+                .memory
+                .poses
+        };
         let pair = run(&[ball(0.3, 1e9, 0.5), ball(0.68, 3e9, -0.3)]);
         let fixed = merged(ball(0.65, 1.0, 0.0), json!({"moving_ibm": 0}));
-        let speeds = [(pair[1].velocity[0] - pair[0].velocity[0]) / 0.8, run(&[ball(0.2, 1e9, -0.5)])[0].velocity[0] / 0.5, -run(&[ball(0.3, 1e9, 0.5), fixed])[0].velocity[0] / 0.5];
+        let speeds = [
+            (pair[1].velocity[0] - pair[0].velocity[0]) / 0.8,
+            run(&[ball(0.2, 1e9, -0.5)])[0].velocity[0] / 0.5,
+            -run(&[ball(0.3, 1e9, 0.5), fixed])[0].velocity[0] / 0.5,
+        ];
         assert_within_bounds(&speeds.map(|speed| miss("restitution", speed, restitution, 0.005)));
     }
 }
@@ -207,11 +252,12 @@ fn a_disc_that_slides_on_a_floor_begins_to_roll() {
 fn a_heavy_brick_tumbles_as_eulers_equations_say() {
     let brick = json!({
         "geometry": "cuboid", "length_x": 0.6, "length_y": 0.45, "length_z": 0.3, "moving_ibm": 2, "mass": 1e12,
-        "angular_vel.1": 0.2, "angular_vel.2": 1, "angular_vel.3": 0.1,
+        "angular_vel.1": 0.5, "angular_vel.2": 1, "angular_vel.3": 0.4,
     });
-    let end = with_bodies(Setup::new(&[12; 3]), &[centred(brick, &[0.5; 3])]).steps(200, 4.0).run().memory.poses.remove(0);
+    let end =
+        with_bodies(Setup::new(&[12; 3]), &[centred(brick, &[0.5; 3])]).steps(200, 4.0).run().memory.poses.remove(0);
     let moments = nalgebra::Vector3::new(0.2925, 0.45, 0.5625);
-    let [first, last] = [[0.2, 1.0, 0.1].into(), end.rotation().inverse() * nalgebra::Vector3::from(end.spin)];
+    let [first, last] = [[0.5, 1.0, 0.4].into(), end.rotation().inverse() * nalgebra::Vector3::from(end.spin)];
     assert!((end.rotation() * last.component_mul(&moments) - first.component_mul(&moments)).norm() < 1e-9);
     assert_near(last.component_mul(&moments).dot(&last), first.component_mul(&moments).dot(&first), 1e-5);
     assert!((last - first).norm() > 0.2);
@@ -221,7 +267,8 @@ fn a_heavy_brick_tumbles_as_eulers_equations_say() {
 fn a_shrinking_particle_loses_what_the_gas_gains() {
     let shrinks = json!({"patch_ib.1.moving_ibm": 2, "patch_ib.1.rho_solid": 0.4, "patch_ib.1.min_radius": 1e-4});
     let blowing = free_ball(&[0.5; 3], 0.3, 2.0, json!({"v_blow": 0.1, "min_radius": 0.25, "vel.1": 0.1}));
-    let setups = [burning(32, 2500.0, 1500.0).with(shrinks), with_bodies(Setup::new(&[16; 3]), &[blowing]).until(2.0, 0.5)];
+    let setups =
+        [burning(32, 2500.0, 1500.0).with(shrinks), with_bodies(Setup::new(&[16; 3]), &[blowing]).until(2.0, 0.5)];
     let radii = setups.map(|setup| {
         let [before, after] = ends(&setup).map(|state| {
             let (held, masses, pose) = (budget(&state), state.case.model.mass_count(), &state.memory.poses[0]);
@@ -233,6 +280,34 @@ fn a_shrinking_particle_loses_what_the_gas_gains() {
         after[3] / before[3]
     });
     assert!(radii[0] < 0.999 && (0.82..=0.25 / 0.3).contains(&radii[1]), "{radii:?}");
+}
+
+/// Each element's mass in the gas and in the particles, which are carbon.
+fn elements(state: &Snapshot) -> [f64; 4] {
+    let species = &state.case.model.gas().unwrap().species;
+    [("C", 12.011), ("H", 1.008), ("O", 15.999), ("N", 14.007)].map(|(element, weight)| {
+        let atoms = |name: &str| -> f64 {
+            name.split(element)
+                .skip(1)
+                .map(|rest| rest.chars().next().and_then(|digit| digit.to_digit(10)).map_or(1.0, f64::from))
+                .sum()
+        };
+        let in_gas: f64 = species
+            .iter()
+            .zip(budget(state))
+            .map(|(own, mass)| mass * atoms(&own.name) * weight / own.molar_mass)
+            .sum();
+        in_gas + state.memory.poses.iter().filter(|_| element == "C").map(|pose| pose.mass).sum::<f64>()
+    })
+}
+
+#[test]
+fn burning_particles_keep_every_element() {
+    let smaller =
+        json!({"m": 19, "n": 19, "p": 19, "particle_cloud.1.num_particles": 3, "particle_cloud.1.rho_solid": 1});
+    let [start, end] = ends(&Setup::read("cases/burning_particles.json").with(smaller).steps(30, 6e-7));
+    elements(&end).into_iter().zip(elements(&start)).for_each(|(after, before)| assert_near(after, before, 1e-12));
+    assert!(end.memory.poses.iter().all(|pose| pose.radius < 0.9999e-4 && pose.velocity[0] > 1.0));
 }
 
 /// In a channel, and in a tube.
@@ -263,18 +338,44 @@ fn a_plate_that_pitches_fast_is_the_same_on_any_ranks_and_across_a_restart() {
     assert!(text.contains("on 8 ranks") && !text.contains("skipped"), "{text}");
 }
 
+/// Ramps, slits and corners that are thinner than a cell, beside a body that stirs the gas.
+#[test]
+fn slivers_stay_stable_and_keep_their_mass() {
+    let slab = |centre: [f64; 2], angle: f64| {
+        centred(json!({"geometry": "rectangle", "length_x": 0.8, "length_y": 0.2, "angles.3": angle}), &centre)
+    };
+    let stirrer =
+        centred(json!({"geometry": "circle", "radius": 0.1, "moving_ibm": 1, "vel.1": "0.5*cos(3*t)"}), &[0.5, 0.75]);
+    let scenes = [
+        vec![slab([0.6, -0.08], 0.1)],
+        vec![slab([0.5, 0.149], 0.0), slab([0.5, 0.351], 0.0)],
+        vec![slab([0.5, 0.101], 0.0), slab([0.55, 0.31], 0.04)],
+    ];
+    for (scene, slips) in scenes.iter().flat_map(|scene| [(scene, true), (scene, false)]) {
+        let bodies =
+            Vec::from_iter(scene.iter().chain([&stirrer]).map(|body| merged(body.clone(), json!({"slip": slips}))));
+        let [start, end] = ends(&with_bodies(closed(Setup::new(&[32, 32]), 2), &bodies).viscous(1e-3).until(6.0, 0.8));
+        assert_near(budget(&end)[0], budget(&start)[0], 1e-13);
+        assert!(largest(&errors(&end, "pressure", |_| 1.0)) < 0.9);
+    }
+}
+
 /// Its lists and its tiles start empty, and grow.
 #[test]
 fn a_body_may_enter_through_one_side_and_leave_through_the_other() {
     let body = centred(json!({"geometry": "circle", "radius": 0.3, "moving_ibm": 1, "vel.1": 0.3}), &[-0.6, 0.5]);
-    let open = Setup::new(&[48, 48]).sides(0, "extrapolation", "extrapolation").with(json!({"patch_icpp.1.vel.1": 0.3}));
+    let open =
+        Setup::new(&[48, 48]).sides(0, "extrapolation", "extrapolation").with(json!({"patch_icpp.1.vel.1": 0.3}));
     for flux_wall in [true, false] {
-        let mut simulation = with_bodies(open.clone(), std::slice::from_ref(&body)).with(json!({"ib_flux_wall": flux_wall})).until(7.0, 0.7).start();
+        let mut simulation = with_bodies(open.clone(), std::slice::from_ref(&body))
+            .with(json!({"ib_flux_wall": flux_wall}))
+            .until(7.0, 0.7)
+            .start();
         let areas = history(&mut simulation, |run| run.loads()[0].area);
         assert_near(areas[areas.len() / 2].1, TAU * 0.3, 0.02);
         assert_eq!([areas[0].1, areas[areas.len() - 1].1], [0.0; 2]);
         let worst = largest(&errors(&simulation.snapshot().unwrap(), "density", |_| 1.0));
-        assert!(worst < 1e-3, "{worst}");
+        assert!(worst < 1e-12, "{worst}");
     }
 }
 

@@ -66,7 +66,8 @@ fn cylinder(steps: usize, save_every: usize) -> Setup {
 #[test]
 fn fifty_steps_and_fifty_more_equal_a_hundred() {
     let reacting = burning(24, 2000.0, 1200.0).with(json!({"chem_params.transport_dt": false})).steps(100, 1e-6);
-    for setup in [cylinder(100, 25), reacting.clone(), reacting.with(json!({"ib_flux_wall": false}))] {
+    let moving = Setup::read("goldens/moving_collisions/case.json").steps(100, 0.8);
+    for setup in [cylinder(100, 25), moving, reacting.clone(), reacting.with(json!({"ib_flux_wall": false}))] {
         let pair = Pair::new(&setup.with(json!({"t_step_save": 25})));
         pair.run("--restart --set t_step_stop=50").ends(0);
         assert_says(&pair.run("--restart").ends(0), &["continuing from", "at step 50"]);
@@ -78,8 +79,21 @@ fn fifty_steps_and_fifty_more_equal_a_hundred() {
 
 #[test]
 fn a_run_continues_on_another_rank_count() {
-    let setup = cylinder(1, 1).until(0.3, 0.4).with(json!({"t_save": 0.1}));
-    let pair = Pair::new(&setup);
+    continue_on_other_ranks(&cylinder(1, 1).until(0.3, 0.4).with(json!({"t_save": 0.1})));
+}
+
+#[test]
+fn a_tumbling_model_continues_on_another_rank_count_and_halfway() {
+    let setup = Setup::read("goldens/moving_model/case.json").with(json!({"t_stop": 2.6, "t_save": 1.3}));
+    let pair = continue_on_other_ranks(&setup);
+    assert!(read_json(pair.whole.join("summary.json"))["steps"].as_u64() >= Some(100));
+    assert_says(&pair.run("--set n_start=1").ends(0), &["saves/000001"]);
+    pair.assert_equal();
+    assert_says(&pair.run("--restart --set patch_ib.1.rho_solid=5").ends(2), &["`patch_ib(1)%rho_solid` was 4"]);
+}
+
+fn continue_on_other_ranks(setup: &Setup) -> Pair {
+    let pair = Pair::new(setup);
     for (ranks, stops) in [(3, true), (4, true), (1, true), (2, false)] {
         let on_rank = |ranks| {
             let mut options =
@@ -92,6 +106,7 @@ fn a_run_continues_on_another_rank_count() {
     }
     pair.assert_equal();
     assert_eq!(Series::Checkpoints.list(&pair.broken).len(), 2);
+    pair
 }
 
 #[test]

@@ -81,7 +81,9 @@ impl Contacts<'_> {
             let (body, pose) = (&self.case.bodies[other], &self.strides[other].middle);
             let is_bounded = matches!(body.shape, Shape::Ball { .. }) && !body.is_inside_out();
             let near = if is_bounded { around(pose.position, pose.radius + size) } else { balls.clone() };
-            pairs.extend(near.into_iter().map(|ball| (ball, Other::Body(other, pose.place(body, &motions[other]).into()))));
+            pairs.extend(
+                near.into_iter().map(|ball| (ball, Other::Body(other, pose.place(body, &motions[other]).into()))),
+            );
         }
         let untouched = Track::default();
         pairs.retain(|(ball, other)| self.overlap(*ball, other, [&untouched; 2], self.dt / 2.0).0 > -margin);
@@ -141,7 +143,8 @@ impl Contacts<'_> {
                 Other::Side(axis, end) => self.case.sides[axis][end].wall_velocity.into(),
             };
         let (decay, duration) = (libm::log(self.law.restitution), self.law.duration);
-        let acceleration = ((PI * PI + decay * decay) * overlap / duration + 2.0 * decay * relative.dot(&normal)) / duration;
+        let acceleration =
+            ((PI * PI + decay * decay) * overlap / duration + 2.0 * decay * relative.dot(&normal)) / duration;
         let pressing = substep * acceleration / (tracks[0].mobility[0] + tracks[1].mobility[0]);
         // Friction takes at most a part of the sliding, and never reverses it.
         let sliding = relative - normal * relative.dot(&normal);
@@ -192,7 +195,9 @@ pub(super) fn collide(
         drift(&mut tracks);
         for (ball, other) in &pairs {
             let both = [*ball, partner(other)];
-            for (body, [speed, spin]) in both.into_iter().zip(contacts.kicks(*ball, other, both.map(|k| &tracks[k]), time, dt / count)) {
+            for (body, [speed, spin]) in
+                both.into_iter().zip(contacts.kicks(*ball, other, both.map(|k| &tracks[k]), time, dt / count))
+            {
                 tracks[body].kicks[0] += speed;
                 tracks[body].kicks[1] += spin;
             }

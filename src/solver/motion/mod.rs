@@ -52,7 +52,8 @@ impl Stride {
     fn new(case: &Case, body: &Body, start: &Pose, means: [Vector; 2], dt: f64, impulses: [Vector3<f64>; 2]) -> Self {
         let mut end = start.after(means, dt);
         for (x, axis) in end.position.iter_mut().zip(&case.grid.axes).filter(|(_, axis)| axis.is_periodic()) {
-            *x -= if body.is_inside_out() { 0.0 } else { axis.length() * ((*x - axis.faces[0]) / axis.length()).floor() };
+            *x -=
+                if body.is_inside_out() { 0.0 } else { axis.length() * ((*x - axis.faces[0]) / axis.length()).floor() };
         }
         Self { middle: start.after(means, dt / 2.0), end, impulses }
     }
@@ -178,7 +179,8 @@ pub(super) fn strides(case: &Case, poses: &[Pose], time: f64, dt: f64, drive: Ve
             let volume = inertia.volume * pose.mass / motion.mass;
             impulses[0] = (acceleration * pose.mass + Vector3::from(drive) * volume) * dt;
             let gain = (impulses[0] + Vector3::from(pose.force) * dt) / pose.mass;
-            let momentum = pose.inertia(body, motion) * Vector3::from(pose.spin) + Vector3::from(pose.torque) * (dt / 2.0);
+            let momentum =
+                pose.inertia(body, motion) * Vector3::from(pose.spin) + Vector3::from(pose.torque) * (dt / 2.0);
             let spin = pose.after(means, dt / 2.0).spin_for(body, motion, momentum);
             means = [displaced(pose.velocity, 0.5, gain.into()), spin];
         }

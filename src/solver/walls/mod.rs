@@ -13,9 +13,9 @@ use ghost::{GhostCellWall, Ghosts, MovingGhosts};
 use tally::Tally;
 pub use tally::{BodyLoad, SurfaceRecord};
 
+use super::fields::{Fields, Neighbour, Stage};
 use super::motion::Stride;
 use super::{Coverages, Occupancy, Pose};
-use super::fields::{Fields, Neighbour, Stage};
 use crate::Result;
 use crate::backend::{Binder, Cell, Device, Launch, Region};
 use crate::case::{Case, Walls};
@@ -35,11 +35,13 @@ impl<'a> Geometry<'a> {
     pub fn new(case: &'a Case, block: &Block) -> Self {
         match case.walls {
             Walls::None => Self::Open,
-            Walls::Flux if case.motion.is_some() => Self::Moving(CutCells::new(&case.grid, &case.bodies, block.region).into()),
+            Walls::Flux if case.motion.is_some() => {
+                Self::Moving(CutCells::new(&case.grid, &case.bodies, block.region).into())
+            }
             Walls::Flux => Self::Flux(Band::new(case, block).into()),
             Walls::GhostCell(options) => {
- Self::GhostCell(Ghosts::new(case, block, options, &Vec::from_iter(&Pose::all_first(case))).into())
-}
+                Self::GhostCell(Ghosts::new(case, block, options, &Vec::from_iter(&Pose::all_first(case))).into())
+            }
         }
     }
 
@@ -54,10 +56,10 @@ impl<'a> Geometry<'a> {
 
     pub fn cut_cells(&self) -> Option<&CutCells<'a>> {
         match self {
- Self::Flux(band) => Some(band.cells()),
- Self::Moving(cells) => Some(cells),
- _ => None,
- }
+            Self::Flux(band) => Some(band.cells()),
+            Self::Moving(cells) => Some(cells),
+            _ => None,
+        }
     }
 
     /// The most layers by which the walls' stencils leave a region.
@@ -99,16 +101,20 @@ impl WallKernels {
             Geometry::Open => return Ok(None),
             Geometry::Flux(band) => {
                 device.refill(fields.markers.expect("there are bodies"), |cell| [band.marker(block.global(cell))])?;
-                FluxWall::new(case, block, fields, &band, ranks, device).map(|(wall, tally)| (Kind::Flux(wall.into()), tally))
+                FluxWall::new(case, block, fields, &band, ranks, device)
+                    .map(|(wall, tally)| (Kind::Flux(wall.into()), tally))
             }
             Geometry::Moving(cells) => {
                 let cut = cells.cut_cells();
                 let patches = cut.iter().filter_map(|&cell| cells.cut(cell)).flat_map(|cut| &cut.patches);
                 patches.for_each(|patch| pieces_per_body[patch.body] += 1);
-                MovingWall::new(case, block, fields, cut.len(), device).map(|(wall, tally)| (Kind::Moving(wall.into()), tally))
+                MovingWall::new(case, block, fields, cut.len(), device)
+                    .map(|(wall, tally)| (Kind::Moving(wall.into()), tally))
             }
-            Geometry::GhostCell(ghosts) if case.motion.is_some() => MovingGhosts::new((case, block, fields), *ghosts, device)
-                .map(|(wall, tally)| (Kind::MovingGhosts(wall.into()), tally)),
+            Geometry::GhostCell(ghosts) if case.motion.is_some() => {
+                MovingGhosts::new((case, block, fields), *ghosts, device)
+                    .map(|(wall, tally)| (Kind::MovingGhosts(wall.into()), tally))
+            }
             Geometry::GhostCell(ghosts) => GhostCellWall::fixed(case, block, fields, *ghosts, device)
                 .map(|(wall, tally)| (Kind::GhostCell(wall.into()), tally)),
         }?;
@@ -146,10 +152,16 @@ impl WallKernels {
     }
 
     /// Brings the walls to a step's poses. It tells whether arrays have moved, so that kernels must be traced again.
-    pub fn place(&mut self, setting: (&Case, &Block, &Fields), strides: &[Stride], device: &mut Device) -> Result<bool> {
+    pub fn place(
+        &mut self,
+        setting: (&Case, &Block, &Fields),
+        strides: &[Stride],
+        device: &mut Device,
+    ) -> Result<bool> {
         match &mut self.kind {
             Kind::Moving(wall) => {
-                let tally = wall.place(setting.0, setting.2, &Vec::from_iter(strides.iter().map(|own| &own.middle)), device)?;
+                let tally =
+                    wall.place(setting.0, setting.2, &Vec::from_iter(strides.iter().map(|own| &own.middle)), device)?;
                 Ok(tally.map(|tally| self.tally = tally).is_some())
             }
             _ => self.place_ghosts(setting, &Vec::from_iter(strides.iter().map(|own| &own.end)), device),
@@ -157,7 +169,12 @@ impl WallKernels {
     }
 
     /// The same for the ghost-cell wall alone, which also needs it to continue from a stored state.
-    pub fn place_ghosts(&mut self, setting: (&Case, &Block, &Fields), poses: &[&Pose], device: &mut Device) -> Result<bool> {
+    pub fn place_ghosts(
+        &mut self,
+        setting: (&Case, &Block, &Fields),
+        poses: &[&Pose],
+        device: &mut Device,
+    ) -> Result<bool> {
         let Kind::MovingGhosts(ghosts) = &mut self.kind else { return Ok(false) };
         ghosts.place(setting, poses, &mut self.tally, device)
     }
@@ -186,7 +203,13 @@ impl WallKernels {
     }
 
     /// Per body, over the step that has just run.
-    pub fn loads(&mut self, case: &Case, strides: &[Stride], ranks: &Ranks, device: &mut Device) -> Result<Vec<BodyLoad>> {
+    pub fn loads(
+        &mut self,
+        case: &Case,
+        strides: &[Stride],
+        ranks: &Ranks,
+        device: &mut Device,
+    ) -> Result<Vec<BodyLoad>> {
         if let Kind::Moving(wall) = &mut self.kind {
             return wall.loads(case, ranks, device);
         }
@@ -240,12 +263,16 @@ impl WallKernels {
         Ok(match &self.kind {
             Kind::Flux(_) => (self.tally.surface(), None),
             Kind::Moving(wall) => {
-                let (records, centroids): (Vec<SurfaceRecord>, Vec<_>) = wall.surface(case, &mut self.tally, device)?.into_iter().unzip();
-                let centroids = records.iter().map(|record| block.region.position(record.cell)).zip(centroids).collect();
+                let (records, centroids): (Vec<SurfaceRecord>, Vec<_>) =
+                    wall.surface(case, &mut self.tally, device)?.into_iter().unzip();
+                let centroids =
+                    records.iter().map(|record| block.region.position(record.cell)).zip(centroids).collect();
                 (records, volumes.map(|volumes| Occupancy::of_volumes(volumes, &centroids)))
             }
             Kind::GhostCell(wall) => (wall.surface(case, usize::MAX, device)?, None),
-            Kind::MovingGhosts(ghosts) => (ghosts.surface(case, device)?, Some(Occupancy::of_solids(block, &ghosts.solids))),
+            Kind::MovingGhosts(ghosts) => {
+                (ghosts.surface(case, device)?, Some(Occupancy::of_solids(block, &ghosts.solids)))
+            }
         })
     }
 }

@@ -119,7 +119,12 @@ impl Tally {
     }
 
     /// Room for some of the block's own pieces, and for all that it solves.
-    pub(super) fn with_room(case: &Case, [own, solved]: [usize; 2], purpose: Purpose, device: &mut Device) -> Result<Self> {
+    pub(super) fn with_room(
+        case: &Case,
+        [own, solved]: [usize; 2],
+        purpose: Purpose,
+        device: &mut Device,
+    ) -> Result<Self> {
         let (masses, dims) = (case.model.mass_count(), case.grid.dims);
         let (count, step) = (masses + dims + 3 + case.adsorbed().len(), Layout::list(own, masses + dims + 3));
         Ok(Self {
@@ -184,23 +189,23 @@ impl Tally {
 
     /// The work on a piece that moves at some velocity is left out of its heat.
     pub(super) fn record(&self, index: usize, piece: &Piece, velocity: Vector) -> SurfaceRecord {
-            let part = |part: usize| self.part(part)[index];
-            let [energy, pressure, temperature] = [0, 1, 2].map(|offset| part(self.masses + self.dims + offset));
-            let shear = |axis: usize| {
-                if axis < self.dims { pressure * piece.facing[axis] - part(self.masses + axis) } else { 0.0 }
-            };
-            SurfaceRecord {
-                cell: piece.cell,
-                body: piece.body,
-                position: piece.position,
-                normal: piece.facing.map(|part| part / norm(piece.facing).max(f64::MIN_POSITIVE)),
-                area: piece.area,
-                temperature,
-                mass_flux: (0..self.masses).map(part).sum(),
-                pressure,
-                shear: std::array::from_fn(shear),
-                heat_flux: (0..self.dims).map(|axis| velocity[axis] * part(self.masses + axis)).sum::<f64>() - energy,
-            }
+        let part = |part: usize| self.part(part)[index];
+        let [energy, pressure, temperature] = [0, 1, 2].map(|offset| part(self.masses + self.dims + offset));
+        let shear = |axis: usize| {
+            if axis < self.dims { pressure * piece.facing[axis] - part(self.masses + axis) } else { 0.0 }
+        };
+        SurfaceRecord {
+            cell: piece.cell,
+            body: piece.body,
+            position: piece.position,
+            normal: piece.facing.map(|part| part / norm(piece.facing).max(f64::MIN_POSITIVE)),
+            area: piece.area,
+            temperature,
+            mass_flux: (0..self.masses).map(part).sum(),
+            pressure,
+            shear: std::array::from_fn(shear),
+            heat_flux: (0..self.dims).map(|axis| velocity[axis] * part(self.masses + axis)).sum::<f64>() - energy,
+        }
     }
 
     pub fn loads(&self, case: &Case, ranks: &Ranks) -> Vec<BodyLoad> {
@@ -220,7 +225,10 @@ impl Tally {
         let sums = ordered_sums(ranks, 8 * loads.len(), |adder| {
             for (piece, pressure) in self.pieces.iter().zip(self.part(self.masses + self.dims + 1)) {
                 let terms = [&[1.0, *pressure][..], &piece.facing, &cross(&piece.arm, &piece.facing)].concat();
-                terms.into_iter().enumerate().for_each(|(sum, term)| adder.add(8 * piece.body + sum, [term * piece.area]));
+                terms
+                    .into_iter()
+                    .enumerate()
+                    .for_each(|(sum, term)| adder.add(8 * piece.body + sum, [term * piece.area]));
             }
         });
         for (load, sums) in loads.iter_mut().zip(sums.chunks(8)).filter(|(_, sums)| sums[0] > 0.0) {

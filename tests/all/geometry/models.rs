@@ -62,7 +62,8 @@ fn a_rotated_cube_far_from_its_origin_is_the_analytic_cube() {
     assert_eq!(mask(&model.case()), mask(&exact));
     assert_has_distance(&model.case(), 1e-14, |point| distance(&exact.bodies[0], point));
     // The ghost-cell wall's force moves by 10⁻⁵ when the last bit of a cube's size does.
-    let tumbling = json!({"patch_ib.1.moving_ibm": 1, "patch_ib.1.vel.2": 0.4, "patch_ib.1.angular_vel.1": 2, "t_step_stop": 40});
+    let tumbling =
+        json!({"patch_ib.1.moving_ibm": 1, "patch_ib.1.vel.2": 0.4, "patch_ib.1.angular_vel.1": 2, "t_step_stop": 40});
     for (changes, tolerance) in [(json!({}), 1e-9), (json!({"ib_flux_wall": false}), 1e-4), (tumbling, 1e-9)] {
         let [found, expected] = [&model, &cube].map(|setup| {
             let mut simulation = setup.clone().with(changes.clone()).start();

@@ -9,7 +9,7 @@ use nalgebra::{Matrix3, Vector3};
 use rayon::prelude::*;
 
 use crate::backend::{Cell, Region};
-use crate::case::{Case, Gradients};
+use crate::case::Case;
 use crate::geometry::cut::{CutCells, Part};
 use crate::geometry::{Grid, Vector, displaced, neighbour};
 use crate::parallel::Block;
@@ -191,8 +191,8 @@ fn band_depth(grid: &Grid, block: &Block, cell: Cell) -> u8 {
 
 /// The layers that are marked: the band's, and as far as wide viscous stencils would reach a cut cell.
 pub(super) fn marked_layers(case: &Case) -> u8 {
-    let has_wide_stencils = matches!(case.scheme.viscous, Some(Gradients::Reconstructed { .. }));
-    if has_wide_stencils { 2 * case.scheme.reconstruction.radius() as u8 + 1 } else { 0 }.max(OUTER_LAYER)
+    if case.scheme.has_wide_viscous_stencils() { 2 * case.scheme.reconstruction.radius() as u8 + 1 } else { 0 }
+        .max(OUTER_LAYER)
 }
 
 /// Numbers the layers outward, and lists the band's.

@@ -89,7 +89,10 @@ impl<'a> Shares<'a> {
         let (lenders, claims): (Vec<usize>, Vec<f64>) = claims.into_iter().unzip();
         let whole = self.band.grid.volume(self.band.nodes[index].cell);
         let asked = lenders.into_iter().zip(asked_volumes(&claims, fullness, self.volumes[index], whole));
-        asked.filter(|(_, volume)| *volume > 0.0).map(|(lender, volume)| (lender, volume / self.volumes[lender])).collect()
+        asked
+            .filter(|(_, volume)| *volume > 0.0)
+            .map(|(lender, volume)| (lender, volume / self.volumes[lender]))
+            .collect()
     }
 
     /// Cuts down the shares of cells that are asked for too much, and puts the rest of each cell in its own pool.

@@ -49,8 +49,7 @@ impl SlopeList {
     pub fn launch(&self, stage: Stage) -> Launch {
         Launch::map("flux_wall_slopes", self.buffer.layout().interior(), |binder| {
             let (record, fluid) = (binder.at(self.buffer), binder.indexed(stage.primitive, 0));
-            let values =
-                |cell: Column| fluid.indexed(cell.load(record)).load_all(0..flow_components(stage.case));
+            let values = |cell: Column| fluid.indexed(cell.load(record)).load_all(0..flow_components(stage.case));
             let neighbours: Vec<_> =
                 self.neighbours.iter().map(|(cell, weights)| (values(*cell), load_each(weights, record))).collect();
             let Slopes { values, gradients, slack } = Slopes::fit(&stage.case.model, values(self.cell), &neighbours);

@@ -11,8 +11,8 @@ use records::GhostCell;
 pub(in crate::solver) use records::Ghosts;
 
 use super::SurfaceRecord;
-use super::tally::Tally;
 use super::lists::{StencilColumns, WallColumns, index_in, per_body, wall_columns};
+use super::tally::Tally;
 use crate::Result;
 use crate::backend::{Buffer, Device, Launch, Layout};
 use crate::case::{Case, GhostCellOptions};
@@ -46,9 +46,16 @@ struct Probing {
 }
 
 impl GhostCellWall {
-    pub fn fixed(case: &Case, block: &Block, fields: &Fields, ghosts: Ghosts, device: &mut Device) -> Result<(Self, Tally)> {
+    pub fn fixed(
+        case: &Case,
+        block: &Block,
+        fields: &Fields,
+        ghosts: Ghosts,
+        device: &mut Device,
+    ) -> Result<(Self, Tally)> {
         ghosts.fill_markers(case, block, &[], fields.markers.expect("there are bodies"), device)?;
-        let tally = Tally::new(case, ghosts.faces.iter().map(|face| face.piece.clone()).collect(), ghosts.faces.len(), device)?;
+        let tally =
+            Tally::new(case, ghosts.faces.iter().map(|face| face.piece.clone()).collect(), ghosts.faces.len(), device)?;
         Ok((Self::new((case, block, fields), (ghosts.ghosts, ghosts.options), None, device)?, tally))
     }
 
@@ -107,7 +114,10 @@ impl GhostCellWall {
                 Some(earlier) => columns.overwrite(earlier.buffer, device).map(|()| earlier.buffer)?,
                 None => columns.into_list("ghosts", device)?,
             },
-            surface: earlier.map_or_else(|| device.allocate("ghost_surface", Layout::list(ghosts.len(), 2)), |own| Ok(own.surface))?,
+            surface: earlier.map_or_else(
+                || device.allocate("ghost_surface", Layout::list(ghosts.len(), 2)),
+                |own| Ok(own.surface),
+            )?,
             ghosts,
         })
     }

@@ -24,16 +24,29 @@ impl MovingGhosts {
     pub fn new(setting: (&Case, &Block, &Fields), ghosts: Ghosts, device: &mut Device) -> Result<(Self, Tally)> {
         let (options, solids) = (ghosts.options, ghosts.markers.solids().to_vec());
         let wall = GhostCellWall::new(setting, (Vec::new(), options), None, device)?;
-        let (mut own, mut tally) = (Self { wall, options, solids, ghosts: 0, faces: 0 }, Tally::new(setting.0, Vec::new(), 0, device)?);
+        let (mut own, mut tally) =
+            (Self { wall, options, solids, ghosts: 0, faces: 0 }, Tally::new(setting.0, Vec::new(), 0, device)?);
         own.take(setting, ghosts, &mut tally, device).map(|_| (own, tally))
     }
 
     /// Moves the wall, and tells whether arrays have moved, so that the kernels must be traced again.
-    pub fn place(&mut self, setting: (&Case, &Block, &Fields), poses: &[&Pose], tally: &mut Tally, device: &mut Device) -> Result<bool> {
+    pub fn place(
+        &mut self,
+        setting: (&Case, &Block, &Fields),
+        poses: &[&Pose],
+        tally: &mut Tally,
+        device: &mut Device,
+    ) -> Result<bool> {
         self.take(setting, Ghosts::new(setting.0, setting.1, self.options, poses), tally, device)
     }
 
-    fn take(&mut self, setting: (&Case, &Block, &Fields), mut new: Ghosts, tally: &mut Tally, device: &mut Device) -> Result<bool> {
+    fn take(
+        &mut self,
+        setting: (&Case, &Block, &Fields),
+        mut new: Ghosts,
+        tally: &mut Tally,
+        device: &mut Device,
+    ) -> Result<bool> {
         let (case, block, fields) = setting;
         new.fill_markers(case, block, &self.solids, fields.markers.expect("there are bodies"), device)?;
         (self.solids, self.ghosts) = (new.markers.solids().to_vec(), new.ghosts.len());

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::backend::{Buffer, Cell, Device, Region};
-use crate::case::{Case, GhostCellOptions, Gradients};
+use crate::case::{Case, GhostCellOptions};
 use crate::geometry::stencil::{self, Stencil};
 use crate::geometry::{Body, Markers, Solid, SurfacePoint, Vector, displaced, neighbour};
 use crate::parallel::Block;
@@ -24,6 +24,8 @@ const COMPACT_LAYERS: usize = 2;
 pub(in crate::solver) struct WallFace {
     lower: Cell,
     axis: usize,
+    /// The body's, along that axis.
+    speed: f64,
     pub(in crate::solver::walls) piece: Piece,
 }
 
@@ -33,13 +35,12 @@ impl WallFace {
         let facing = std::array::from_fn(|a| if a == axis { step as f64 } else { 0.0 });
         let [arm, position] = [solid.from_centre, case.grid.centre(cell)]
             .map(|centre| displaced(centre, 0.5 * case.grid.axes[axis].width(cell[axis]), facing));
-        let (area, share) = (
-            case.grid.face_area(cell, axis, usize::from(step > 0)),
-            body.surface(arm).normal[axis].abs(),
-        );
+        let (area, share) =
+            (case.grid.face_area(cell, axis, usize::from(step > 0)), body.surface(arm).normal[axis].abs());
         Self {
             lower: neighbour(cell, axis, step.min(0)),
             axis,
+            speed: 0.0,
             piece: Piece { body: solid.body, cell, position, area, share, facing, arm },
         }
     }
@@ -93,7 +94,8 @@ impl Ghosts {
         let cells =
             markers.within(grid.layers(GHOST_LAYERS), false).into_iter().filter(|&cell| block.region.contains(cell));
         let ghosts = cells.filter_map(|cell| GhostCell::new(case, bodies, options, &markers, cell)).collect();
-        let mut all = Self { markers, faces, ghosts, options, velocities: poses.iter().map(|pose| pose.velocity).collect() };
+        let mut all =
+            Self { markers, faces, ghosts, options, velocities: poses.iter().map(|pose| pose.velocity).collect() };
         if !poses.is_empty() {
             all.set_moving(bodies, poses);
         }
@@ -102,8 +104,12 @@ impl Ghosts {
 
     /// Takes arms from the pivots, and gives each ghost the velocity at its centre, or at the surface if it has probes.
     fn set_moving(&mut self, bodies: &[Body], poses: &[&Pose]) {
-        let from_pivot = |body: usize, arm: Vector| displaced(displaced(bodies[body].centre, -1.0, poses[body].position), 1.0, arm);
-        self.faces.iter_mut().for_each(|WallFace { piece, .. }| piece.arm = from_pivot(piece.body, piece.arm));
+        let from_pivot =
+            |body: usize, arm: Vector| displaced(displaced(bodies[body].centre, -1.0, poses[body].position), 1.0, arm);
+        for WallFace { piece, axis, speed, .. } in &mut self.faces {
+            piece.arm = from_pivot(piece.body, piece.arm);
+            *speed = poses[piece.body].velocity_at(piece.arm)[*axis];
+        }
         for ghost in &mut self.ghosts {
             let centre = self.markers.solid(ghost.cell).expect("a ghost is solid").from_centre;
             let point = displaced(centre, if ghost.probes.is_empty() { 0.0 } else { ghost.depth }, ghost.normal);
@@ -112,11 +118,20 @@ impl Ghosts {
     }
 
     /// Writes each cell's marker, then per axis the index of the wall face above it. Where bodies move, the cells
-    /// that were solid `before` and each solid cell's velocity follow.
-    pub fn fill_markers(&self, case: &Case, block: &Block, before: &[Cell], buffer: Buffer, device: &mut Device) -> Result<()> {
-        let has_wide_stencils = matches!(case.scheme.viscous, Some(Gradients::Reconstructed { .. }));
-        let near =
-            if has_wide_stencils { self.markers.within(case.grid.layers(COMPACT_LAYERS), true) } else { Vec::new() };
+    /// that were solid `before` and the velocities follow.
+    pub fn fill_markers(
+        &self,
+        case: &Case,
+        block: &Block,
+        before: &[Cell],
+        buffer: Buffer,
+        device: &mut Device,
+    ) -> Result<()> {
+        let near = if case.scheme.has_wide_viscous_stencils() {
+            self.markers.within(case.grid.layers(COMPACT_LAYERS), true)
+        } else {
+            Vec::new()
+        };
         let mut entries: Vec<(Cell, usize, f64)> = self.markers.solids().iter().map(|&cell| (cell, 0, SOLID)).collect();
         entries.extend(near.into_iter().map(|cell| (cell, 0, NEAR_BODY)));
         entries.extend(self.faces.iter().enumerate().map(|(index, face)| (face.lower, 1 + face.axis, index as f64)));
@@ -126,6 +141,8 @@ impl Ghosts {
             let velocity = self.velocities[self.markers.solid(cell).expect("it is solid").body];
             entries.extend((0..dims).map(|axis| (cell, 2 + dims + axis, velocity[axis])));
         }
+        let moving = self.faces.iter().filter(|_| !self.velocities.is_empty());
+        entries.extend(moving.map(|face| (face.lower, 2 + 2 * dims + face.axis, face.speed)));
         let row_of = |cell: Cell| (cell[2], cell[1]);
         entries.sort_by_key(|entry| row_of(entry.0));
         device.fill(buffer, |row| {

@@ -86,20 +86,29 @@ fn corner(axis: &Axis, i: i64) -> f64 {
 }
 
 impl AxisRows {
-    pub fn new(case: &Case, block: &Block, fields: &Fields, tiling: Tiling, a: usize, device: &mut Device) -> Result<Self> {
+    pub fn new(
+        case: &Case,
+        block: &Block,
+        fields: &Fields,
+        tiling: Tiling,
+        a: usize,
+        device: &mut Device,
+    ) -> Result<Self> {
         let (axis, layout, first) = (&case.grid.axes[a], tiling.layout.only(a), block.region.start[a]);
         let (cells, span) = (Vec::from_iter(layout.stored().span(a).map(|i| i + first)), block.region.span(a));
         let mut columns = Columns::new(&cells);
         let mut address = |layout: Layout| {
             let stride = layout.strides()[a] as f64;
             Address {
-                part: columns.add(|i| (i - first) as f64 * stride + if a == 0 { layout.index([0; 3]) as f64 } else { 0.0 }),
+                part: columns
+                    .add(|i| (i - first) as f64 * stride + if a == 0 { layout.index([0; 3]) as f64 } else { 0.0 }),
                 stride: if a == 0 { Column::Constant(1.0) } else { columns.add(|_| stride) },
             }
         };
         let markers = fields.markers.expect("there are bodies");
         let [wide, primitive, accumulator, marker] =
-            [tiling.layout, fields.primitives[0].layout(), fields.accumulator.layout(), markers.layout()].map(&mut address);
+            [tiling.layout, fields.primitives[0].layout(), fields.accumulator.layout(), markers.layout()]
+                .map(&mut address);
         let transport = fields.transport.map(|buffer| address(buffer.layout()));
         let tile = |i: &i64| (i - cells[0]) as usize / TILE * tiling.counts()[..a].iter().product::<usize>();
         let within = |i: &i64| (i - cells[0]) as usize % TILE * [0, 1, TILE][a];
@@ -112,7 +121,8 @@ impl AxisRows {
             width: columns.add(|&i| axis.width(i)),
             spacings: [-1, 0].map(|step| columns.add(|&i| axis.spacing(i + step))),
             depth: columns.add(|&i| (span.start - i).max(i + 1 - span.end).max(0) as f64),
-            beyond: [-1, 0, 1].map(|step| columns.add(|&i| f64::from(!axis.is_periodic() && source(i + step) != i + step))),
+            beyond: [-1, 0, 1]
+                .map(|step| columns.add(|&i| f64::from(!axis.is_periodic() && source(i + step) != i + step))),
             position: columns.add(|&i| source(i) as f64 * stride),
             tile: columns.add(|i| tile(i) as f64),
             slot: columns.add(|i| (tile(i) * tiling.rows() + within(i)) as f64),

@@ -65,9 +65,9 @@ pub(super) fn quotient(number: Value, divisor: usize) -> Value {
     round((number + 0.5) / divisor as f64 - 0.5)
 }
 
-/// A value on each corner of a cell, x fastest.
-fn on_corners(field: Field, dims: usize) -> Vec<Value> {
-    (0..1 << dims).map(|corner| (0..dims).fold(field, |field, a| field.shifted(a, corner >> a & 1)).load(0)).collect()
+/// The value some cells away.
+fn away(field: Field) -> impl Fn([i32; 3]) -> Value {
+    move |steps| (0..3).fold(field, |field, axis| field.shifted(axis, steps[axis])).load(0)
 }
 
 impl Census {
@@ -82,7 +82,9 @@ impl Census {
         }
         let first = |tile: &usize| start + (tile * TILE) as i64;
         Ok(Self {
-            axes: (0..tiling.dims).map(|a| AxisRows::new(case, block, fields, tiling, a, device)).collect::<Result<_>>()?,
+            axes: (0..tiling.dims)
+                .map(|a| AxisRows::new(case, block, fields, tiling, a, device))
+                .collect::<Result<_>>()?,
             levels: device.allocate("levels", tiling.layout)?,
             classes: device.allocate("classes", tiling.layout)?,
             places: device.allocate("places", tiling.layout)?,
@@ -112,16 +114,22 @@ impl Census {
             let wall = sight.nearest(spot.sum(|axis| axis.tile), &point, &widths);
             // Between corners, a level that is linear lies h²κ/12 above the true one on average.
             let curvature = scene.columns.curvature.load(sight.bodies.indexed(wall.body));
-            let sag = (dot(&widths, &widths) * curvature / (12 * widths.len()) as f64).clamp(widths[0] * -0.1, widths[0] * 0.1);
+            let sag = (dot(&widths, &widths) * curvature / (12 * widths.len()) as f64)
+                .clamp(widths[0] * -0.1, widths[0] * 0.1);
             let level = wall.level.below(dot(&widths, &widths).sqrt() * 1.5).select(wall.level - sag, wall.level);
             binder.at(self.levels).store(0, level.abs().above(widths[0] * SNAP).select(level, 0.0));
         });
         let kinds = Launch::map("flux_wall_kinds", self.grown(fields.halo() + 2), |binder| {
-            let corners = on_corners(binder.at(self.levels), self.tiling.dims);
-            let [least, most] = [Value::min, Value::max].map(|pick| corners.iter().copied().reduce(pick).expect("corners"));
+            let corners = cuts::corners(self.tiling.dims, [0; 3], &away(binder.at(self.levels)));
+            let [least, most] =
+                [Value::min, Value::max].map(|pick| corners.iter().copied().reduce(pick).expect("corners"));
             let widths = Spot::here(binder, &self.axes).each(|axis| axis.corner_width);
-            let is_close = (sum(&corners) / corners.len() as f64).square().below(dot(&widths, &widths) * (CLOSE * CLOSE / widths.len() as f64));
-            binder.at(self.places).store(0, least.above(0.0).select(is_close.select(0.5, 0.0), most.above(0.0).select(1.0, -1.0)));
+            let is_close = (sum(&corners) / corners.len() as f64)
+                .square()
+                .below(dot(&widths, &widths) * (CLOSE * CLOSE / widths.len() as f64));
+            binder
+                .at(self.places)
+                .store(0, least.above(0.0).select(is_close.select(0.5, 0.0), most.above(0.0).select(1.0, -1.0)));
         });
         [levels, kinds]
     }
@@ -129,9 +137,10 @@ impl Census {
     /// Gives each cell the share of fluid that the levels leave it.
     pub fn first_volumes(&self, case: &Case, primitive: Buffer) -> Launch {
         Launch::map("flux_wall_first_volumes", self.grown(LISTED), |binder| {
-            let (spot, kind, levels) = (Spot::here(binder, &self.axes), binder.at(self.places).load(0), binder.at(self.levels));
+            let (spot, kind, levels) =
+                (Spot::here(binder, &self.axes), binder.at(self.places).load(0), binder.at(self.levels));
             let share = Value::when(kind.at_least(1.0), &[kind.min(0.0) + 1.0], || {
-                vec![cuts::Sizes::new(case, &spot).fluid(&on_corners(levels, self.tiling.dims)).0]
+                vec![cuts::Sizes::new(case, &spot).share(&spot, &away(levels))]
             });
             binder.at(primitive).store(volume_component(case).expect("it moves"), share[0]);
         })
@@ -141,20 +150,30 @@ impl Census {
     fn mark(&self, case: &Case, fields: &Fields, scene: &Scene, primitive: Buffer) -> Launch {
         Launch::map("flux_wall_marks", self.grown(fields.halo()), |binder| {
             let (spot, kinds, dims) = (Spot::here(binder, &self.axes), binder.at(self.places), self.tiling.dims);
-            let steps = |field: Field| (0..2 * dims).map(move |side| field.shifted(side / 2, 2 * (side % 2) as i32 - 1));
+            let steps =
+                |field: Field| (0..2 * dims).map(move |side| field.shifted(side / 2, 2 * (side % 2) as i32 - 1));
             let most = |fields: Vec<Field>| fields.iter().map(|field| field.load(0)).reduce(Value::max).expect("cells");
             let (kind, beside) = (kinds.load(0), most(steps(kinds).collect()));
             let (is_cut, next) = (kind.at_least(1.0), beside.max(kind * 2.0).at_least(1.0));
             let near = most(steps(kinds).flat_map(steps).collect()).max(beside.max(kind) * 2.0).at_least(1.0);
             let widths = spot.each(|axis| axis.corner_width);
             let in_sight = binder.at(self.levels).load(0).below(dot(&widths, &widths).sqrt() * (scene.sight - 0.5));
-            let of_whole = next.select(IN_BAND, near.select(NEAR_BODY, in_sight.select(NEAR_BODY, 0.0)));
-            binder.at(fields.markers.expect("there are bodies")).store(0, is_cut.select(CUT, kind.below(0.0).select(SOLID, of_whole)));
+            let beyond_band =
+                if case.scheme.has_wide_viscous_stencils() { in_sight.select(NEAR_BODY, 0.0) } else { 0.0.into() };
+            let of_whole = next.select(IN_BAND, near.select(NEAR_BODY, beyond_band));
+            binder
+                .at(fields.markers.expect("there are bodies"))
+                .store(0, is_cut.select(CUT, kind.below(0.0).select(SOLID, of_whole)));
 
             let volume = binder.at(primitive).load(volume_component(case).expect("it moves"));
-            let lags = spot.sum(|axis| axis.beyond[1]).above(0.0).select(0.0, (volume - kind.min(0.0) - 1.0).abs()).above(0.0);
-            let class = kind.below(0.0).select(next.select(3.0, lags.select(3.0, 0.0)), near.select(2.0, lags.select(2.0, 0.0)));
-            binder.at(self.classes).store(0, spot.depth().at_most(LISTED as f64).select(is_cut.select(1.0, class), 0.0));
+            let lags =
+                spot.sum(|axis| axis.beyond[1]).above(0.0).select(0.0, (volume - kind.min(0.0) - 1.0).abs()).above(0.0);
+            let class = kind
+                .below(0.0)
+                .select(next.select(3.0, lags.select(3.0, 0.0)), near.select(2.0, lags.select(2.0, 0.0)));
+            binder
+                .at(self.classes)
+                .store(0, spot.depth().at_most(LISTED as f64).select(is_cut.select(1.0, class), 0.0));
         })
     }
 
@@ -162,8 +181,12 @@ impl Census {
     /// one's indices in the block, and its slot in each class.
     fn per_segment(&self, name: &str, body: impl FnOnce(&mut Binder, Vec<Value>, Vec<Value>, Vec<Value>)) -> Launch {
         Launch::map(name, self.grown(LISTED).along(0, self.segments.buffer.layout().interior().span(0)), |binder| {
-            let (own, record, rest) = (&self.segments, binder.at(self.segments.buffer), Spot::here(binder, &self.axes[1..]));
-            let (first, slot) = (own.wide.load(record) + rest.sum(|axis| axis.wide.part), own.slot.load(record) + rest.sum(|axis| axis.slot));
+            let (own, record, rest) =
+                (&self.segments, binder.at(self.segments.buffer), Spot::here(binder, &self.axes[1..]));
+            let (first, slot) = (
+                own.wide.load(record) + rest.sum(|axis| axis.wide.part),
+                own.slot.load(record) + rest.sum(|axis| axis.slot),
+            );
             let slots = (0..CLASSES).map(|class| slot + own.class_slots.load(record) * class as f64).collect();
             let rows = [vec![own.row.load(record)], rest.each(|axis| axis.row)].concat();
             body(binder, (0..TILE).map(|i| first + i as f64).collect(), rows, slots);
@@ -175,12 +198,14 @@ impl Census {
         let count = self.per_segment("flux_wall_count", |binder, cells, _, slots| {
             let (classes, counts) = (binder.indexed(self.classes, 0), binder.indexed(self.tiers[0][0], 0));
             for (class, slot) in slots.into_iter().enumerate() {
-                let members: Vec<Value> = cells.iter().map(|&cell| is_of(classes.indexed(cell).load(0), class)).collect();
+                let members: Vec<Value> =
+                    cells.iter().map(|&cell| is_of(classes.indexed(cell).load(0), class)).collect();
                 counts.indexed(slot).store(0, sum(&members));
             }
         });
         let ends = Launch::map("flux_wall_class_ends", Region::whole([1; 3]), |binder| {
-            let (slots, before) = (self.segments.class_slots.load(binder.at(self.segments.buffer)), self.before(binder));
+            let (slots, before) =
+                (self.segments.class_slots.load(binder.at(self.segments.buffer)), self.before(binder));
             binder.at(self.ends).store_all((1..=CLASSES).map(|class| before(slots * class as f64)));
         });
         let sums = (0..self.tiers.len()).map(|tier| self.add_up(tier));
@@ -196,7 +221,8 @@ impl Census {
     fn add_up(&self, tier: usize) -> Launch {
         let groups = Region::whole([self.tiers[tier][0].layout().interior().count() / FAN, 1, 1]);
         Launch::map("flux_wall_running_sums", groups, |binder| {
-            let (first, [counts, sums]) = (binder.at(self.numbers).load(0) * FAN as f64, self.tiers[tier].map(|own| binder.indexed(own, 0)));
+            let (first, [counts, sums]) =
+                (binder.at(self.numbers).load(0) * FAN as f64, self.tiers[tier].map(|own| binder.indexed(own, 0)));
             let total = (0..FAN).fold(Value::from(0.0), |earlier, member| {
                 sums.indexed(first + member as f64).store(0, earlier);
                 earlier + counts.indexed(first + member as f64).load(0)
@@ -224,7 +250,9 @@ impl Census {
             let (places, list, before) = (binder.indexed(self.places, 0), binder.indexed(list, 0), self.before(binder));
             let classes = binder.indexed(self.classes, 0);
             let classes: Vec<Value> = cells.iter().map(|&cell| classes.indexed(cell).load(0)).collect();
-            let mut next = Value::when(sum(&classes).above(0.0), &[0.0.into(); CLASSES], || slots.into_iter().map(before).collect());
+            let mut next = Value::when(sum(&classes).above(0.0), &[0.0.into(); CLASSES], || {
+                slots.into_iter().map(before).collect()
+            });
             for (i, (cell, class)) in cells.into_iter().zip(classes).enumerate() {
                 let members: Vec<Value> = (0..CLASSES).map(|own| is_of(class, own)).collect();
                 let place = class.above(0.0).select(dot(&next, &members), -1.0);

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use fluxwall_kernels::Real;
-use fluxwall_kernels::math::{TINY, cross, dot, scaled, zip_with};
+use fluxwall_kernels::math::{TINY, cross, dot, scaled, sum, zip_with};
 use fluxwall_kernels::trace::Value;
 use fluxwall_kernels::wall::corners::Cone;
 
@@ -13,6 +13,14 @@ use crate::Result;
 use crate::case::Case;
 use crate::solver::columns::{Column, load_each};
 
+/// The share of its neighbours' fluid that a small cell can count on for its pool.
+const LENT: f64 = 0.5;
+
+/// A value on each corner of a cell, x fastest.
+pub(super) fn corners(dims: usize, cell: [i32; 3], value: &dyn Fn([i32; 3]) -> Value) -> Vec<Value> {
+    (0..1 << dims).map(|corner| value(std::array::from_fn(|a| cell[a] + (corner >> a & 1)))).collect()
+}
+
 /// A cell's measures. On an axisymmetric grid they are those of its ring.
 pub(super) struct Sizes {
     pub widths: Vec<Value>,
@@ -21,7 +29,10 @@ pub(super) struct Sizes {
 
 impl Sizes {
     pub fn new(case: &Case, spot: &Spot) -> Self {
-        Self { widths: spot.each(|axis| axis.width), radius: case.grid.axisymmetric.then(|| spot.along(1, |axis| axis.radius)) }
+        Self {
+            widths: spot.each(|axis| axis.width),
+            radius: case.grid.axisymmetric.then(|| spot.along(1, |axis| axis.radius)),
+        }
     }
 
     /// The length of the ring through a point, which is given from the centre.
@@ -30,7 +41,9 @@ impl Sizes {
     }
 
     fn across(&self, axis: Option<usize>) -> Value {
-        (0..self.widths.len()).filter(|&a| Some(a) != axis).fold(1.0.into(), |product: Value, a| product * self.widths[a])
+        (0..self.widths.len())
+            .filter(|&a| Some(a) != axis)
+            .fold(1.0.into(), |product: Value, a| product * self.widths[a])
     }
 
     pub fn volume(&self) -> Value {
@@ -41,11 +54,24 @@ impl Sizes {
         zip_with(point, &self.widths, |part, width| part * width)
     }
 
-    /// The fluid's share of the volume, and its cone.
-    pub fn fluid(&self, levels: &[Value]) -> (Value, Cone<Value>) {
-        let cone = Cone::of_cell(levels);
+    /// The share of the volume that a cut cell counts as having. `level` gives that of a corner, from the lowest one.
+    ///
+    /// A sliver whose neighbours have too little to lend, as in a slit or against a side, counts as larger than it is.
+    pub fn share(&self, spot: &Spot, level: &dyn Fn([i32; 3]) -> Value) -> Value {
+        let (dims, own) = (self.widths.len(), corners(self.widths.len(), [0; 3], level));
+        let (cone, apertures) =
+            (Cone::of_cell(&own), Vec::from_iter((0..2 * dims).map(|side| Cone::of_face(&own, side).share)));
+        let widest = apertures.iter().fold(Value::from(TINY), |widest, &aperture| widest.max(aperture));
+        let lent = |side: usize| {
+            let (axis, step) = (side / 2, 2 * (side % 2) as i32 - 1);
+            let levels = corners(dims, std::array::from_fn(|a| if a == axis { step } else { 0 }), level);
+            let wet: Value = levels.iter().map(|level| level.max(0.0)).sum();
+            let share = wet / levels.iter().map(|level| level.abs()).sum::<Value>().max(TINY);
+            spot.along(axis, |axis| axis.beyond[2 * (side % 2)]).above(0.0).select(0.0, share * apertures[side])
+        };
+        let least = sum(&apertures) / (2 * dims) as f64 - (0..2 * dims).map(lent).sum::<Value>() * LENT / widest;
         let spread = self.radius.map_or(1.0.into(), |radius| self.stretched(&cone.centroid())[1] / radius + 1.0);
-        (cone.share * spread, cone)
+        (cone.share * spread).max(least)
     }
 
     /// A face of which some share is open round a centroid, which is given in widths.
@@ -108,11 +134,10 @@ impl Cuts {
         shop.table("flux_wall_cuts", shop.room[0], |binder, cells, out| {
             let (spot, levels, sight) = (cells.spot(cells.own), binder.indexed(levels, 0), scene.bind(binder, case));
             let (sizes, strides) = (Sizes::new(case, &spot), spot.each(|axis| axis.wide.stride));
-            let corner = |corner: usize| {
-                let steps: Vec<f64> = (0..strides.len()).map(|a| (corner >> a & 1) as f64).collect();
-                levels.indexed(spot.index(|axis| axis.wide, None) + dot(&strides, &steps)).load(0)
+            let level = |corner: [i32; 3]| {
+                levels.indexed(spot.index(|axis| axis.wide, None) + dot(&strides, &corner.map(f64::from))).load(0)
             };
-            let levels: Vec<Value> = (0..1 << strides.len()).map(corner).collect();
+            let levels = corners(strides.len(), [0; 3], &level);
             let cones: Vec<Cone<Value>> = cells.sides().map(|side| Cone::of_face(&levels, side)).collect();
             let stored = cones.iter().enumerate().map(|(side, cone)| {
                 let mut centroid = cone.centroid();
@@ -120,8 +145,9 @@ impl Cuts {
                 (out.put(cone.share), out.put_each(&centroid))
             });
             let stored = stored.collect();
-            let faces: Vec<Face> = cells.sides().map(|side| sizes.face(side, cones[side].share, cones[side].centroid())).collect();
-            let (share, fluid) = sizes.fluid(&levels);
+            let faces: Vec<Face> =
+                cells.sides().map(|side| sizes.face(side, cones[side].share, cones[side].centroid())).collect();
+            let (share, fluid) = (sizes.share(&spot, &level), Cone::of_cell(&levels));
             let (wall, closure) = (sizes.stretched(&fluid.apex), closure(&sizes, &fluid, &faces));
             let area = dot(&closure, &closure).sqrt();
             let mut normal = scaled(&closure, area.max(TINY).recip());

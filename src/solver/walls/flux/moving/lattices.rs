@@ -54,10 +54,15 @@ fn check_images(case: &Case, body: &Body) -> std::result::Result<(), String> {
     let placed = Bounds::of(Region::whole([2; 3]).cells().map(corner));
     let is_lopsided = |a: &usize| {
         let half = case.grid.axes[*a].length() / 2.0;
-        case.grid.axes[*a].is_periodic() && body.has_copies(*a) && (placed.low[*a] <= -half) != (placed.high[*a] >= half)
+        case.grid.axes[*a].is_periodic()
+            && body.has_copies(*a)
+            && (placed.low[*a] <= -half) != (placed.high[*a] >= half)
     };
     (0..3).find(is_lopsided).map_or(Ok(()), |a| {
-        Err(format!("reaches over half the periodic {} axis from its centre; lengthen the domain", crate::geometry::AXES[a]))
+        Err(format!(
+            "reaches over half the periodic {} axis from its centre; lengthen the domain",
+            crate::geometry::AXES[a]
+        ))
     })
 }
 
@@ -65,13 +70,18 @@ impl Lattice {
     fn new(case: &Case, body: &Body, motion: &Motion, first: usize) -> std::result::Result<Self, String> {
         check_images(case, body)?;
         let (bounds, width, dims) = (seen_bounds(case, body, motion), case.grid.least_width(), case.grid.dims);
-        let count = |spacing: f64| (0..dims).map(|a| (bounds.size()[a] + 2.0 * MARGIN * width) / spacing + 2.0).product::<f64>();
+        let count = |spacing: f64| {
+            (0..dims).map(|a| (bounds.size()[a] + 2.0 * MARGIN * width) / spacing + 2.0).product::<f64>()
+        };
         let spacing = if count(width / 2.0) <= MOST_FINE_NODES { width / 2.0 } else { width };
         if count(spacing) + first as f64 > MOST_NODES {
-            return Err(format!("where bodies move, their boxes may hold {MOST_NODES:e} of the smallest cells; shorten it"));
+            return Err(format!(
+                "where bodies move, their boxes may hold {MOST_NODES:e} of the smallest cells; shorten it"
+            ));
         }
         let span = |a: usize| {
-            let [low, high] = [bounds.low[a] - MARGIN * width, bounds.high[a] + MARGIN * width].map(|end| end / spacing);
+            let [low, high] =
+                [bounds.low[a] - MARGIN * width, bounds.high[a] + MARGIN * width].map(|end| end / spacing);
             low.floor() as i64..high.ceil() as i64 + 1
         };
         Ok(Self { nodes: (0..dims).fold(Region::whole([1; 3]), |nodes, a| nodes.along(a, span(a))), spacing, first })
@@ -81,8 +91,11 @@ impl Lattice {
     pub fn all(case: &Case, motions: &[Motion], device: &mut Device) -> Result<(Vec<Option<Self>>, Buffer)> {
         let (mut lattices, mut distances) = (Vec::new(), Vec::new());
         for (index, (body, motion)) in case.bodies.iter().zip(motions).enumerate() {
-            let lattice = (!matches!(body.shape, Shape::Ball { .. })).then(|| Self::new(case, body, motion, distances.len()));
-            let refused = |problem| Error::Input(format!("{}: `patch_ib({})%geometry`: {problem}", case.path.display(), index + 1));
+            let lattice =
+                (!matches!(body.shape, Shape::Ball { .. })).then(|| Self::new(case, body, motion, distances.len()));
+            let refused = |problem| {
+                Error::Input(format!("{}: `patch_ib({})%geometry`: {problem}", case.path.display(), index + 1))
+            };
             lattices.push(lattice.transpose().map_err(refused)?);
             let Some(Self { nodes, spacing, .. }) = lattices[index] else { continue };
             let at = |node: usize| displaced(motion.pivot(), spacing, nodes.cell_at(node).map(|i| i as f64));
@@ -98,11 +111,15 @@ pub(super) fn distance(distances: Field, first: Value, counts: &[Value], point: 
     let lower = zip_with(&inside, counts, |x, count| round(x - 0.5).clamp(0.0, count - 2.0));
     let (mut places, mut stride) = (vec![first], Value::from(1.0));
     for (&lower, &count) in lower.iter().zip(counts) {
-        places = [lower, lower + 1.0].iter().flat_map(|&i| places.iter().map(move |&place| place + i * stride)).collect();
+        places =
+            [lower, lower + 1.0].iter().flat_map(|&i| places.iter().map(move |&place| place + i * stride)).collect();
         stride *= count;
     }
     let corners: Vec<Value> = places.into_iter().map(|place| distances.indexed(place).load(0)).collect();
-    let blend = |corners: Vec<Value>, share: Value| corners.chunks(2).map(|pair| pair[0] + (pair[1] - pair[0]) * share).collect();
+    let blend = |corners: Vec<Value>, share: Value| {
+        corners.chunks(2).map(|pair| pair[0] + (pair[1] - pair[0]) * share).collect()
+    };
     let past = zip_with(point, &inside, |x, inside| x - inside);
-    zip_with(&inside, &lower, |x, lower| x - lower).into_iter().fold(corners, blend)[0] + dot(&past, &past).sqrt() * spacing
+    zip_with(&inside, &lower, |x, lower| x - lower).into_iter().fold(corners, blend)[0]
+        + dot(&past, &past).sqrt() * spacing
 }

@@ -62,22 +62,29 @@ impl Known<'_> {
         };
         let (ways, sizes): (Vec<Vec<Value>>, _) = (cells.sides().map(way).collect(), Sizes::new(cells.case, &spot));
         let in_widths = |vector: &Vec<Value>| zip_with(vector, &sizes.widths, |part, width| part * width.recip());
-        let apertures: Vec<Value> = cells.sides().map(|side| self.cuts.face(cells, &sizes, own, side).aperture).collect();
-        let (offsets, widest) = (Vec::from_iter(ways.iter().map(in_widths)), apertures.iter().fold(TINY.into(), |a: Value, &b| a.max(b)));
-        let says: Vec<Value> = offsets.iter().zip(&apertures).map(|(offset, &aperture)| say(offset, aperture * widest.recip())).collect();
+        let apertures: Vec<Value> =
+            cells.sides().map(|side| self.cuts.face(cells, &sizes, own, side).aperture).collect();
+        let (offsets, widest) =
+            (Vec::from_iter(ways.iter().map(in_widths)), apertures.iter().fold(TINY.into(), |a: Value, &b| a.max(b)));
+        let says: Vec<Value> =
+            offsets.iter().zip(&apertures).map(|(offset, &aperture)| say(offset, aperture * widest.recip())).collect();
         [ways, gradient_weights(&offsets, &says).iter().map(in_widths).collect()]
     }
 
     /// Per conserved variable, what the change of its volume gives the kernel's cell in a step.
     fn swept(&self) -> Vec<Value> {
         let (case, own, stocks) = (self.cells.case, self.cells.own, &self.stocks);
-        let primitive = |cell: Value| load_primitive(case, self.cells.primitive.indexed(stocks.get(cell, |stocks| stocks.primitive)));
-        let (state, offered) = (case.model.conserved(&primitive(own)), |cell: Value| self.requests.get(cell, |requests| requests.offered));
+        let primitive = |cell: Value| {
+            load_primitive(case, self.cells.primitive.indexed(stocks.get(cell, |stocks| stocks.primitive)))
+        };
+        let (state, offered) =
+            (case.model.conserved(&primitive(own)), |cell: Value| self.requests.get(cell, |requests| requests.offered));
         let swept = stocks.get(own, |stocks| stocks.swept) + self.settlements.get(own, |settled| settled.forced);
         let mut gains = state.map(|value| -swept * value);
         // Volume fractions are carried with the fluid, and change only as it compacts.
         let none = vec![0.0.into(); gains.volume_fractions.len()];
-        gains.volume_fractions = case.scheme.riemann.fraction_source(&case.model, &case.model.point(&primitive(own)), 0, &none, &[swept]);
+        gains.volume_fractions =
+            case.scheme.riemann.fraction_source(&case.model, &case.model.point(&primitive(own)), 0, &none, &[swept]);
         stocks.links(own).into_iter().fold(gains.flat(), |gains, other| {
             let [mine, theirs] = [own, other].map(|cell| stocks.get(cell, |stocks| stocks.weight));
             let received = offered(other) * mine - offered(own) * theirs;
@@ -90,7 +97,13 @@ impl Known<'_> {
 }
 
 /// Writes those of some records that have a weight, into the kernel's own stretch of a list.
-fn weighted(binder: &mut Binder, out: &mut Handover, own: Value, entries: Buffer, all: Vec<(Value, Value)>) -> Weighted {
+fn weighted(
+    binder: &mut Binder,
+    out: &mut Handover,
+    own: Value,
+    entries: Buffer,
+    all: Vec<(Value, Value)>,
+) -> Weighted {
     let (list, first): (Field, _) = (binder.indexed(entries, 0), own * all.len() as f64);
     let end = all.into_iter().fold(first, |place, (record, weight)| {
         list.indexed(weight.above(0.0).select(place, -1.0)).store_all([record, weight]);
@@ -115,7 +128,13 @@ impl Sources {
     ) -> Result<Table<T>> {
         shop.table(name, records, |binder, cells, out| {
             let (cuts, stocks) = (self.cuts.bind(binder), self.stocks.bind(binder));
-            let known = Known { cells, cuts, stocks, requests: self.requests.bind(binder), settlements: self.settlements.bind(binder) };
+            let known = Known {
+                cells,
+                cuts,
+                stocks,
+                requests: self.requests.bind(binder),
+                settlements: self.settlements.bind(binder),
+            };
             fill(binder, &known, out)
         })
     }
@@ -137,8 +156,16 @@ impl Sources {
             let (spot, sizes) = (cells.spot(cells.own), Sizes::new(cells.case, &cells.spot(cells.own)));
             let own = spot.index(|axis| axis.primitive, None);
             let neighbour = |side: usize| {
-                let is_read = known.cuts.face(cells, &sizes, cells.own, side).aperture.above(0.0).and(spot.depth().at_most(f64::from(SLOPES)));
-                (out.put(is_read.select(spot.index(|axis| axis.primitive, Some(side)), own)), out.put_each(&weights[side]))
+                let is_read = known
+                    .cuts
+                    .face(cells, &sizes, cells.own, side)
+                    .aperture
+                    .above(0.0)
+                    .and(spot.depth().at_most(f64::from(SLOPES)));
+                (
+                    out.put(is_read.select(spot.index(|axis| axis.primitive, Some(side)), own)),
+                    out.put_each(&weights[side]),
+                )
             };
             (cells.sides().map(neighbour).collect(), out.put(own))
         })?;
@@ -154,19 +181,26 @@ impl Sources {
             let by_axis = |of: &dyn Fn(usize) -> Vec<Value>| choose(axis, (0..dims).map(of));
             let upper = by_axis(&|a| vec![known.across(lower, 2 * a + 1)])[0];
             let nodes = [lower, upper.at_least(0.0).select(upper, lower)];
-            let (spots, centroids) = (nodes.map(|node| cells.spot(node)), nodes.map(|node| known.cuts.centroid(cells, node)));
+            let (spots, centroids) =
+                (nodes.map(|node| cells.spot(node)), nodes.map(|node| known.cuts.centroid(cells, node)));
             let sizes = spots.each_ref().map(|spot| Sizes::new(cells.case, spot));
-            let openings = [0, 1].map(|end| by_axis(&|a| known.cuts.face(cells, &sizes[end], nodes[end], 2 * a + 1 - end).centroid));
+            let openings = [0, 1]
+                .map(|end| by_axis(&|a| known.cuts.face(cells, &sizes[end], nodes[end], 2 * a + 1 - end).centroid));
             let spacing = by_axis(&|a| {
                 let centres = spots[0].along(a, |axis| axis.spacings[1]);
                 vec![(centres + centroids[1][a] - centroids[0][a]).max(centres * LEAST_SPACING)]
             });
             let curvature = sizes[0].radius.map_or(0.0.into(), |radius| {
-                (radius + openings[0][1]).above(sizes[0].widths[1] * 1e-9).select((radius + openings[0][1]).max(TINY).recip(), 0.0)
+                (radius + openings[0][1])
+                    .above(sizes[0].widths[1] * 1e-9)
+                    .select((radius + openings[0][1]).max(TINY).recip(), 0.0)
             });
             let ends = [0, 1].map(|end| End {
                 node: out.put(nodes[end]),
-                transport: spots[end].0[0].0.transport.map(|_| out.put(spots[end].index(|axis| axis.transport.expect("all have it"), None))),
+                transport: spots[end].0[0]
+                    .0
+                    .transport
+                    .map(|_| out.put(spots[end].index(|axis| axis.transport.expect("all have it"), None))),
                 to_face: out.put_each(&between(&centroids[end], &openings[end])),
             });
             (ends, [axis, spacing[0], curvature].map(|value| out.put(value)))
@@ -180,22 +214,34 @@ impl Sources {
         let offers = shop.allocate("offers", SurfaceList::offers_layout(shop.case, room))?;
         let coverages = shop.allocate("coverages", Layout::list(room, 0))?;
         let table = self.table(shop, ("flux_wall_patch_list", room), |binder, known, out| {
-            let (cells, cuts, own, [ways, weights]) = (known.cells, &known.cuts, known.cells.own, known.neighbourhood());
-            let (spot, normal, motion) = (cells.spot(own), cuts.vector(own, |cuts| &cuts.normal), cuts.vector(own, |cuts| &cuts.motion));
-            let (sizes, wall, body) = (Sizes::new(cells.case, &spot), cuts.vector(own, |cuts| &cuts.wall), cuts.get(own, |cuts| cuts.body));
-            let (to_wall, record) = (between(&cuts.centroid(cells, own), &wall), binder.indexed(scene.bodies, 0).indexed(body));
+            let (cells, cuts, own, [ways, weights]) =
+                (known.cells, &known.cuts, known.cells.own, known.neighbourhood());
+            let (spot, normal, motion) =
+                (cells.spot(own), cuts.vector(own, |cuts| &cuts.normal), cuts.vector(own, |cuts| &cuts.motion));
+            let (sizes, wall, body) =
+                (Sizes::new(cells.case, &spot), cuts.vector(own, |cuts| &cuts.wall), cuts.get(own, |cuts| cuts.body));
+            let (to_wall, record) =
+                (between(&cuts.centroid(cells, own), &wall), binder.indexed(scene.bodies, 0).indexed(body));
             let resolved = cells.sides().map(|side| dot(&weights[side], &normal) * dot(&ways[side], &normal)).sum();
             let standoff = standoff(-dot(&to_wall, &normal), length_along(&sizes.widths, &normal), resolved);
-            let hoop = sizes.radius.map_or(0.0.into(), |radius| normal[1] / (radius + wall[1]).max(sizes.widths[1] * 1e-9));
+            let hoop =
+                sizes.radius.map_or(0.0.into(), |radius| normal[1] / (radius + wall[1]).max(sizes.widths[1] * 1e-9));
             let curvature = scene.columns.curvature.load(record) + hoop;
-            let raised = |base: &[Value], slope: &[Value]| zip_with(base, &scaled(slope, standoff), |base, rise| base + rise);
+            let raised =
+                |base: &[Value], slope: &[Value]| zip_with(base, &scaled(slope, standoff), |base, rise| base + rise);
             // A patch whose exchange no cell of the block needs must not fail to settle.
-            let is_needed = cells.if_cut(own).at_least(0.0).and(spot.depth().at_most(f64::from(RATES))).and(spot.sum(|axis| axis.beyond[1]).at_most(0.0));
-            let (mut wall, gives) = (scene.columns.wall.wall.map(|column| column.load(record)), scene.columns.gives.load(record));
+            let is_needed = cells
+                .if_cut(own)
+                .at_least(0.0)
+                .and(spot.depth().at_most(f64::from(RATES)))
+                .and(spot.sum(|axis| axis.beyond[1]).at_most(0.0));
+            let (mut wall, gives) =
+                (scene.columns.wall.wall.map(|column| column.load(record)), scene.columns.gives.load(record));
             (wall.reacts, wall.blow_speed) = (is_needed.select(wall.reacts * gives, 0.0), wall.blow_speed * gives);
             wall.normal.clone_from(&normal);
             let out = std::cell::RefCell::new(out);
-            let (put, each) = (|value: Value| out.borrow_mut().put(value), |values: &[Value]| out.borrow_mut().put_each(values));
+            let (put, each) =
+                (|value: Value| out.borrow_mut().put(value), |values: &[Value]| out.borrow_mut().put_each(values));
             SurfaceList {
                 buffer: offers,
                 node: put(own),
@@ -221,17 +267,28 @@ impl Sources {
         let members = shop.allocate("members", Layout::list(room, 2 * case.model.conserved_count()))?;
         let table = self.table(shop, ("flux_wall_rate_list", room), |_, known, out| {
             let (cells, own, dims) = (known.cells, known.cells.own, case.grid.dims);
-            let (sizes, density) = (Sizes::new(case, &cells.spot(own)), known.settlements.get(own, |settled| settled.volume).max(TINY).recip());
+            let (sizes, density) = (
+                Sizes::new(case, &cells.spot(own)),
+                known.settlements.get(own, |settled| settled.volume).max(TINY).recip(),
+            );
             let is_inner = |cell: Value| known.stocks.get(cell, |stocks| stocks.is_inner);
-            let is_solved = |side: usize| known.across(own, side).at_least(0.0).select(is_inner(own).max(is_inner(known.across(own, side))), 0.0);
-            let mut link = |index: Value, area: Value| Link { index: out.put(index), area_density: out.put(area * density) };
+            let is_solved = |side: usize| {
+                known.across(own, side).at_least(0.0).select(is_inner(own).max(is_inner(known.across(own, side))), 0.0)
+            };
+            let mut link =
+                |index: Value, area: Value| Link { index: out.put(index), area_density: out.put(area * density) };
             let side = |side: usize| {
                 let lower = if side % 2 == 1 { own } else { known.across(own, side) };
-                link(is_solved(side).above(0.0).select(lower * dims as f64 + (side / 2) as f64, -1.0), known.cuts.face(cells, &sizes, own, side).area)
+                link(
+                    is_solved(side).above(0.0).select(lower * dims as f64 + (side / 2) as f64, -1.0),
+                    known.cuts.face(cells, &sizes, own, side).area,
+                )
             };
             let sides = cells.sides().map(side).collect();
             let slots = vec![link(cells.if_cut(own), known.stocks.get(own, |stocks| stocks.wall_area))];
-            let imbalance = |a: usize| is_inner(own).above(0.0).select(0.0, (is_solved(2 * a) - is_solved(2 * a + 1)) / sizes.widths[a]);
+            let imbalance = |a: usize| {
+                is_inner(own).above(0.0).select(0.0, (is_solved(2 * a) - is_solved(2 * a + 1)) / sizes.widths[a])
+            };
             let curvature = sizes.radius.map(|radius| (radius + known.cuts.centroid(cells, own)[1]).max(TINY).recip());
             let hoop_share = curvature.map(|_| is_inner(own).max((is_solved(2) + is_solved(3)) * 0.5));
             RateList {
@@ -252,16 +309,20 @@ impl Sources {
 
     fn pools(&self, shop: &mut Workshop) -> Result<PoolList> {
         let ([pools, cells, _], most) = (shop.room, 2 * shop.case.grid.dims + 1);
-        let [members, memberships] = [pools, cells].map(|count| shop.allocate("pool_entries", Layout::list(count * most + 1, 2)));
+        let [members, memberships] =
+            [pools, cells].map(|count| shop.allocate("pool_entries", Layout::list(count * most + 1, 2)));
         let (members, memberships) = (members?, memberships?);
         let results = shop.allocate("pooled", Layout::list(pools, 2 * shop.case.model.conserved_count() + 1))?;
         let own_share = |known: &Known, own: Value| {
-            known.requests.get(own, |requests| requests.has_pool) * known.settlements.get(own, |settled| settled.retained)
+            known.requests.get(own, |requests| requests.has_pool)
+                * known.settlements.get(own, |settled| settled.retained)
         };
         let pools = self.table(shop, ("flux_wall_pool_list", pools), |binder, known, out| {
             let (own, settled) = (known.cells.own, &known.settlements);
-            let (mut cells, asked) = (known.stocks.links(own), load_each(&known.requests.columns.asked, known.requests.of(own)));
-            let mut shares = zip_with(&asked, &cells, |asked, cell| asked * settled.get(cell, |settled| settled.granted));
+            let (mut cells, asked) =
+                (known.stocks.links(own), load_each(&known.requests.columns.asked, known.requests.of(own)));
+            let mut shares =
+                zip_with(&asked, &cells, |asked, cell| asked * settled.get(cell, |settled| settled.granted));
             cells.push(own);
             shares.push(own_share(known, own));
             let volumes = zip_with(&shares, &cells, |share, cell| share * settled.get(cell, |settled| settled.volume));
@@ -270,8 +331,10 @@ impl Sources {
             (weighted(binder, out, own, members, cells.into_iter().zip(weights).collect()), privacy)
         })?;
         let cells = self.table(shop, ("flux_wall_cell_list", cells), |binder, known, out| {
-            let (own, spot, links) = (known.cells.own, known.cells.spot(known.cells.own), known.stocks.links(known.cells.own));
-            let shares = scaled(&known.requests.asked_of(&links), known.settlements.get(own, |settled| settled.granted));
+            let (own, spot, links) =
+                (known.cells.own, known.cells.spot(known.cells.own), known.stocks.links(known.cells.own));
+            let shares =
+                scaled(&known.requests.asked_of(&links), known.settlements.get(own, |settled| settled.granted));
             let is_own = spot.depth().at_most(0.0).and(known.cells.is_fluid(own));
             let conserved = out.put(is_own.select(spot.index(|axis| axis.accumulator, None), -1.0));
             let unpooled = out.put(known.settlements.get(own, |settled| settled.retained) - own_share(known, own));
@@ -279,6 +342,15 @@ impl Sources {
             (weighted(binder, out, own, memberships, all), conserved, unpooled)
         })?;
         let ((members, privacy), (memberships, conserved, unpooled)) = (pools.columns, cells.columns);
-        Ok(PoolList { pools: pools.buffer, members, privacy, results, cells: cells.buffer, conserved, unpooled, memberships })
+        Ok(PoolList {
+            pools: pools.buffer,
+            members,
+            privacy,
+            results,
+            cells: cells.buffer,
+            conserved,
+            unpooled,
+            memberships,
+        })
     }
 }

@@ -65,7 +65,11 @@ impl Lists {
         let (wall, totals) = (sources.wall(&mut shop)?, Totals::new(&mut shop, &sources.cuts)?);
         let solids = shop.table("flux_wall_solids", shop.room[2], |_, cells, out| {
             let (own, spot) = (cells.own, cells.spot(cells.own));
-            let index = spot.depth().at_most(0.0).and(cells.is_listed(own)).select(spot.index(|axis| axis.accumulator, None), -1.0);
+            let index = spot
+                .depth()
+                .at_most(0.0)
+                .and(cells.is_listed(own))
+                .select(spot.index(|axis| axis.accumulator, None), -1.0);
             out.put(cells.is_fluid(own).select(-1.0, index))
         })?;
         let Workshop { case, room, launches, mut arrays, device, .. } = shop;
@@ -77,18 +81,27 @@ impl Lists {
 
 impl MovingWall {
     /// `cut_cells` is a guess, for a device that cannot count them.
-    pub fn new(case: &Case, block: &Block, fields: &Fields, cut_cells: usize, device: &mut Device) -> Result<(Self, Tally)> {
+    pub fn new(
+        case: &Case,
+        block: &Block,
+        fields: &Fields,
+        cut_cells: usize,
+        device: &mut Device,
+    ) -> Result<(Self, Tally)> {
         let (tiling, poses) = (Tiling::new(case, block, fields), Pose::all_first(case));
         let poses: Vec<&Pose> = poses.iter().collect();
-        let (mut scene, census) = (Scene::new(case, block, tiling, &poses, device)?, Census::new(case, block, fields, tiling, device)?);
+        let (mut scene, census) =
+            (Scene::new(case, block, tiling, &poses, device)?, Census::new(case, block, fields, tiling, device)?);
         scene.place(case, &poses, device)?;
         let mut launches = Vec::from(census.survey(case, fields, &scene));
         launches.push(census.first_volumes(case, fields.primitives[0]));
         launches.extend(census.count(case, fields, &scene, fields.primitives[0]));
         let program = device.prepare(vec![launches])?[0];
         device.run(program)?;
-        let counts = if device.is_dry() { [2, 5, 6].map(|halves| halves * cut_cells / 2) } else { census.counts(device)? };
-        let (lists, tally) = Lists::new(Workshop::new((case, fields), (&scene, &census), counts.map(with_room), device)?)?;
+        let counts =
+            if device.is_dry() { [2, 5, 6].map(|halves| halves * cut_cells / 2) } else { census.counts(device)? };
+        let (lists, tally) =
+            Lists::new(Workshop::new((case, fields), (&scene, &census), counts.map(with_room), device)?)?;
         Ok((Self { scene, census, lists }, tally))
     }
 
@@ -104,7 +117,13 @@ impl MovingWall {
     }
 
     /// Sends a step's poses. It gives a new tally if arrays have moved, and the kernels must then be traced again.
-    pub fn place(&mut self, case: &Case, fields: &Fields, poses: &[&Pose], device: &mut Device) -> Result<Option<Tally>> {
+    pub fn place(
+        &mut self,
+        case: &Case,
+        fields: &Fields,
+        poses: &[&Pose],
+        device: &mut Device,
+    ) -> Result<Option<Tally>> {
         self.scene.place(case, poses, device)?.then(|| self.relist(case, fields, self.lists.room, device)).transpose()
     }
 
@@ -148,20 +167,28 @@ impl MovingWall {
         let (Lists { sources, wall, solids, .. }, model) = (&self.lists, &stage.case.model);
         Launch::map("flux_wall_extend", solids.buffer.layout().interior(), |binder| {
             let (cell, own) = (solids.columns.load(binder.at(solids.buffer)), binder.at(sources.stocks.buffer));
-            let (stocks, patches, count) = (sources.stocks.bind(binder), binder.indexed(wall.surface.buffer, 0), model.primitive_count());
-            let sums = load_each(&stocks.columns.links, own).into_iter().fold(vec![0.0.into(); count + 1], |sums, other| {
-                let weight = cell.at_least(0.0).select(stocks.get(other, |stocks| stocks.aim), 0.0);
-                let other = weight.above(0.0).select(other, 0.0);
-                Value::when(weight.above(0.0), &sums, || {
-                    let state = wall.slopes.of(binder, stage, other).sample(model, &load_each(&wall.surface.to_wall, patches.indexed(other)));
-                    zip_with(&sums, &[state.flat(), vec![1.0.into()]].concat(), |sum, value| sum + weight * value)
-                })
-            });
+            let (stocks, patches, count) =
+                (sources.stocks.bind(binder), binder.indexed(wall.surface.buffer, 0), model.primitive_count());
+            let sums =
+                load_each(&stocks.columns.links, own).into_iter().fold(vec![0.0.into(); count + 1], |sums, other| {
+                    let weight = cell.at_least(0.0).select(stocks.get(other, |stocks| stocks.aim), 0.0);
+                    let other = weight.above(0.0).select(other, 0.0);
+                    Value::when(weight.above(0.0), &sums, || {
+                        let state = wall
+                            .slopes
+                            .of(binder, stage, other)
+                            .sample(model, &load_each(&wall.surface.to_wall, patches.indexed(other)));
+                        zip_with(&sums, &[state.flat(), vec![1.0.into()]].concat(), |sum, value| sum + weight * value)
+                    })
+                });
             let state = Value::when(sums[count].above(0.0), &vec![0.0.into(); model.conserved_count()], || {
                 let mean: Vec<Value> = sums[..count].iter().map(|&sum| sum * sums[count].max(TINY).recip()).collect();
                 model.conserved(&model.primitive_from(&mean)).flat()
             });
-            binder.indexed(stage.fields.accumulator, 0).indexed(sums[count].above(0.0).select(cell, -1.0)).store_all(state);
+            binder
+                .indexed(stage.fields.accumulator, 0)
+                .indexed(sums[count].above(0.0).select(cell, -1.0))
+                .store_all(state);
         })
     }
 
@@ -180,7 +207,9 @@ impl MovingWall {
         let (geometry, patches, owners) = (copy(cuts.buffer)?, copy(wall.surface.buffer)?, copy(totals.owners.buffer)?);
         tally.download(device)?;
         let record = |index: usize| {
-            let vector = |columns: &[Column]| std::array::from_fn(|a| columns.get(a).map_or(0.0, |own| own.read(&geometry, index)));
+            let vector = |columns: &[Column]| {
+                std::array::from_fn(|a| columns.get(a).map_or(0.0, |own| own.read(&geometry, index)))
+            };
             let piece = Piece {
                 body: owners[0][index] as usize,
                 cell: case.grid.region().cell_at(wall.surface.position.read(&patches, index) as usize),

@@ -49,17 +49,26 @@ pub(super) struct BodyColumns {
 impl BodyColumns {
     fn new(case: &Case, lattices: &[Option<Lattice>], poses: &[&Pose], columns: &mut Columns<usize>) -> Self {
         let (dims, own, motions) = (case.grid.dims, |body: &usize| *body, case.motions());
-        let lattice = |body: &usize| lattices[*body].unwrap_or(Lattice { nodes: crate::backend::Region::whole([2; 3]), spacing: 1.0, first: 0 });
+        let lattice = |body: &usize| {
+            lattices[*body].unwrap_or(Lattice { nodes: crate::backend::Region::whole([2; 3]), spacing: 1.0, first: 0 })
+        };
         let is_ball = |shape: &Shape| matches!(shape, Shape::Ball { .. });
-        let curvature = |&body: &usize| case.bodies[body].curvature([0.0; 3]) * case.bodies[body].reach() / poses[body].radius;
-        let axis = |body: &usize, a: usize| (poses[*body].rotation() * nalgebra::Vector3::ith(a, 1.0 / lattice(body).spacing)).into();
+        let curvature =
+            |&body: &usize| case.bodies[body].curvature([0.0; 3]) * case.bodies[body].reach() / poses[body].radius;
+        let axis = |body: &usize, a: usize| {
+            (poses[*body].rotation() * nalgebra::Vector3::ith(a, 1.0 / lattice(body).spacing)).into()
+        };
         let has_lattices = lattices.iter().any(Option::is_some);
         Self {
             centre: columns.add_vectors(dims, |&body| poses[body].position),
             radius: columns.add(|&body| poses[body].radius),
             sign: per_body(columns, case, own, |body| if body.is_inside_out() { -1.0 } else { 1.0 }),
             curvature: columns.add(|body| if is_ball(&case.bodies[*body].shape) { curvature(body) } else { 0.0 }),
-            is_free: if motions.iter().any(Motion::is_free) { columns.add(|&body| motions[body].is_free().into()) } else { Column::Constant(0.0) },
+            is_free: if motions.iter().any(Motion::is_free) {
+                columns.add(|&body| motions[body].is_free().into())
+            } else {
+                Column::Constant(0.0)
+            },
             velocity: columns.add_vectors(dims, |&body| poses[body].velocity),
             spin: columns.add_vectors(3, |&body| poses[body].spin),
             growth: columns.add(|&body| poses[body].growth()),
@@ -69,7 +78,10 @@ impl BodyColumns {
                 spacing: columns.add(|body| lattice(body).spacing),
                 counts: columns.add_vectors(dims, |body| lattice(body).nodes.extent.map(|count| count as f64)),
                 origin: columns.add_vectors(dims, |body| lattice(body).nodes.start.map(|first| -first as f64)),
-                axes: (0..dims).filter(|_| has_lattices).map(|a| columns.add_vectors(dims, |body| axis(body, a))).collect(),
+                axes: (0..dims)
+                    .filter(|_| has_lattices)
+                    .map(|a| columns.add_vectors(dims, |body| axis(body, a)))
+                    .collect(),
             },
             wall: wall_columns(columns, case, own, |_| [0.0; 3]),
             gives: columns.add(|&body| (!poses[body].is_spent(&motions[body])).into()),
@@ -107,7 +119,8 @@ fn stretches(case: &Case, block: &Block, tiling: Tiling, a: usize) -> Vec<Vec<[f
 
 impl Scene {
     pub fn new(case: &Case, block: &Block, tiling: Tiling, poses: &[&Pose], device: &mut Device) -> Result<Self> {
-        let ((lattices, distances), all) = (Lattice::all(case, case.motions(), device)?, Vec::from_iter(0..poses.len()));
+        let ((lattices, distances), all) =
+            (Lattice::all(case, case.motions(), device)?, Vec::from_iter(0..poses.len()));
         let mut columns = Columns::new(&all);
         Ok(Self {
             columns: BodyColumns::new(case, &lattices, poses, &mut columns),
@@ -127,22 +140,28 @@ impl Scene {
     fn tiles_near(&self, case: &Case, body: usize, pose: &Pose, margin: f64) -> Vec<usize> {
         let reach = if case.bodies[body].is_inside_out() { f64::INFINITY } else { pose.radius + margin };
         let [xs, ys, zs] = [0, 1, 2].map(|a| {
-            let gap = |&[middle, half]: &[f64; 2]| (case.grid.axes[a].nearest_image(pose.position[a] - middle).abs() - half).max(0.0);
+            let gap = |&[middle, half]: &[f64; 2]| {
+                (case.grid.axes[a].nearest_image(pose.position[a] - middle).abs() - half).max(0.0)
+            };
             let gaps = self.stretches[a].iter().map(|tile| tile.iter().map(gap).fold(f64::INFINITY, f64::min));
             Vec::from_iter(gaps.enumerate().filter(|(_, gap)| *gap <= reach))
         });
         let ([nx, ny, _], mut tiles) = (self.tiling.counts(), Vec::new());
         for (&(k, z), &(j, y)) in zs.iter().flat_map(|z| ys.iter().map(move |y| (z, y))) {
-            tiles.extend(xs.iter().filter(|(_, x)| x * x + y * y + z * z <= reach * reach).map(|(i, _)| (k * ny + j) * nx + i));
+            tiles.extend(
+                xs.iter().filter(|(_, x)| x * x + y * y + z * z <= reach * reach).map(|(i, _)| (k * ny + j) * nx + i),
+            );
         }
         tiles
     }
 
     /// Sends the poses to the device. It tells whether the entries had to move to a larger array.
     pub fn place(&mut self, case: &Case, poses: &[&Pose], device: &mut Device) -> Result<bool> {
-        let widest = |a: usize| (0..case.grid.axes[a].cells() as i64).map(|i| case.grid.axes[a].width(i)).fold(0.0, f64::max);
+        let widest =
+            |a: usize| (0..case.grid.axes[a].cells() as i64).map(|i| case.grid.axes[a].width(i)).fold(0.0, f64::max);
         let margin = self.sight * norm([0, 1, 2].map(|a| if a < case.grid.dims { widest(a) } else { 0.0 }));
-        let near: Vec<Vec<usize>> = (0..poses.len()).map(|body| self.tiles_near(case, body, poses[body], margin)).collect();
+        let near: Vec<Vec<usize>> =
+            (0..poses.len()).map(|body| self.tiles_near(case, body, poses[body], margin)).collect();
         let mut starts = vec![0; self.starts.layout().interior().count() + 1];
         near.iter().flatten().for_each(|&tile| starts[tile + 2] += 1);
         (2..starts.len()).for_each(|tile| starts[tile] += starts[tile - 1]);
@@ -154,7 +173,9 @@ impl Scene {
         }
         let mut entries = vec![vec![0.0; self.entries.layout().interior().count()]; 2];
         self.entry_bodies.resize(count, 0);
-        for (body, &tile) in near.iter().enumerate().flat_map(|(body, tiles)| tiles.iter().map(move |tile| (body, tile))) {
+        for (body, &tile) in
+            near.iter().enumerate().flat_map(|(body, tiles)| tiles.iter().map(move |tile| (body, tile)))
+        {
             let entry = starts[tile + 1];
             (entries[0][entry], entries[1][entry]) = (body as f64, (tile * self.tiling.rows()) as f64);
             (self.entry_bodies[entry], starts[tile + 1]) = (body, entry + 1);
@@ -168,7 +189,8 @@ impl Scene {
     }
 
     pub fn bind<'a>(&'a self, binder: &mut Binder, case: &'a Case) -> Sight<'a> {
-        let [bodies, distances, starts, entries] = [self.bodies, self.distances, self.starts, self.entries].map(|buffer| binder.indexed(buffer, 0));
+        let [bodies, distances, starts, entries] =
+            [self.bodies, self.distances, self.starts, self.entries].map(|buffer| binder.indexed(buffer, 0));
         Sight { case, scene: self, bodies, distances, starts, entries }
     }
 }
@@ -199,7 +221,11 @@ impl Sight<'_> {
         let (own, record) = (&self.scene.columns, self.bodies.indexed(body));
         let part = |(a, axis): (usize, &crate::geometry::Axis)| {
             let way = point[a] - own.centre[a].load(record);
-            if axis.is_periodic() { way - round(way / axis.length()) * own.sign.load(record).max(0.0) * axis.length() } else { way }
+            if axis.is_periodic() {
+                way - round(way / axis.length()) * own.sign.load(record).max(0.0) * axis.length()
+            } else {
+                way
+            }
         };
         self.case.grid.axes[..point.len()].iter().enumerate().map(part).collect()
     }
@@ -208,7 +234,8 @@ impl Sight<'_> {
         let (own, record, arm) = (&self.scene.columns, self.bodies.indexed(body), self.arm(body, point));
         let (lattice, as_ball) = (&own.lattice, dot(&arm, &arm).sqrt() - own.radius.load(record));
         let distance = Value::when(lattice.is_used.load(record).above(0.0), &[as_ball], || {
-            let along = |(axis, origin): (&Vec<Column>, &Column)| dot(&load_each(axis, record), &arm) + origin.load(record);
+            let along =
+                |(axis, origin): (&Vec<Column>, &Column)| dot(&load_each(axis, record), &arm) + origin.load(record);
             let point: Vec<Value> = lattice.axes.iter().zip(&lattice.origin).map(along).collect();
             let (first, counts) = (lattice.first.load(record), load_each(&lattice.counts, record));
             vec![lattices::distance(self.distances, first, &counts, &point, lattice.spacing.load(record))]
@@ -225,7 +252,9 @@ impl Sight<'_> {
                 let (body, next) = (self.entries.indexed(known[4]).load(0), known[4] + 1.0);
                 let distance = self.distance(body, point);
                 let second = distance.below(known[2]).select_each(&[distance, body], &known[2..4]);
-                let sorted = distance.below(known[0]).select_each(&[distance, body, known[0], known[1]], &[&known[..2], &second].concat());
+                let sorted = distance
+                    .below(known[0])
+                    .select_each(&[distance, body, known[0], known[1]], &[&known[..2], &second].concat());
                 ([sorted, vec![next]].concat(), next.below(end))
             });
             found[..4].to_vec()
@@ -236,17 +265,25 @@ impl Sight<'_> {
     /// holds two walls, no gas is squeezed to nothing, and every wall stays wet.
     pub fn nearest(&self, tile: Value, point: &[Value], widths: &[Value]) -> Nearest {
         let gap = dot(widths, widths).sqrt();
-        let [own, body, second, other] = self.two_nearest(tile, point, gap * self.scene.sight)[..] else { unreachable!() };
+        let [own, body, second, other] = self.two_nearest(tile, point, gap * self.scene.sight)[..] else {
+            unreachable!()
+        };
         let is_free = |body: Value| self.scene.columns.is_free.load(self.bodies.indexed(body));
         let between = (is_free(body) + is_free(other)).above(0.0).select((own - second + gap) * 0.5, own);
-        let walls = self.case.motion.as_ref().and_then(|motion| motion.collisions).map_or([[false; 2]; 3], |law| law.walls);
+        let walls =
+            self.case.motion.as_ref().and_then(|motion| motion.collisions).map_or([[false; 2]; 3], |law| law.walls);
         let clearance = |side: usize| {
             let (axis, inward) = (&self.case.grid.axes[side / 2], 1.0 - 2.0 * (side % 2) as f64);
             widths[side / 2] * SIDE_GAP - (point[side / 2] - axis.faces[side % 2 * axis.cells()]) * inward
         };
         let beside = (0..6).filter(|side| walls[side / 2][side % 2]).map(clearance).reduce(Value::max);
         let beside = beside.map_or(own, |beside| is_free(body).above(0.0).select(beside, own));
-        Nearest { level: own.max(between).max(beside), body, other, flats: [between.above(own), beside.above(own.max(between))] }
+        Nearest {
+            level: own.max(between).max(beside),
+            body,
+            other,
+            flats: [between.above(own), beside.above(own.max(between))],
+        }
     }
 
     /// The velocity of the wall at a point, and its change with the height above it.
@@ -263,7 +300,8 @@ impl Sight<'_> {
         let [rigid, other] = [wall.body, wall.other].map(of_body);
         let [speed, other_speed] = [&rigid, &other].map(|velocity| dot(velocity, normal));
         let change = wall.flats[0].select((other_speed - speed) * 0.5, own.growth.load(self.bodies.indexed(wall.body)));
-        let motion = zip_with(&rigid, &scaled(normal, wall.flats[1].select(-speed, change)), |rigid, change| rigid + change);
+        let motion =
+            zip_with(&rigid, &scaled(normal, wall.flats[1].select(-speed, change)), |rigid, change| rigid + change);
         [motion, cross(&spin(wall.body), normal)[..dims].to_vec()]
     }
 }

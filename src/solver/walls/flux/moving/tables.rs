@@ -95,9 +95,13 @@ impl<'a> Workshop<'a> {
             });
             (launch, found.expect("set while tracing"))
         };
-        let (_, (columns, count)) = trace(Device::dry().allocate(name, Layout::list(records, MOST_COLUMNS))?, fields.primitives[0]);
+        let (_, (columns, count)) =
+            trace(Device::dry().allocate(name, Layout::list(records, MOST_COLUMNS))?, fields.primitives[0]);
         let buffer = self.allocate(name, Layout::list(records, count))?;
-        self.launches.iter_mut().zip(&fields.primitives).for_each(|(own, &primitive)| own.push(trace(buffer, primitive).0));
+        self.launches
+            .iter_mut()
+            .zip(&fields.primitives)
+            .for_each(|(own, &primitive)| own.push(trace(buffer, primitive).0));
         Ok(Table { buffer, columns })
     }
 }
@@ -118,7 +122,11 @@ pub(super) struct Listing<'a> {
 }
 
 impl<'a> Listing<'a> {
-    fn new(binder: &mut Binder, (case, fields, census): (&'a Case, &Fields, &'a Census), [numbers, cells, primitive]: [Buffer; 3]) -> Self {
+    fn new(
+        binder: &mut Binder,
+        (case, fields, census): (&'a Case, &Fields, &'a Census),
+        [numbers, cells, primitive]: [Buffer; 3],
+    ) -> Self {
         Self {
             case,
             census,
@@ -153,7 +161,8 @@ impl<'a> Listing<'a> {
     /// A record with no cell gets the block's first one, whose values are sound.
     pub fn spot(&self, cell: Value) -> Spot<'a> {
         let row = |(a, (axis, table)): (usize, (&'a super::axes::AxisRows, &Field))| {
-            let (layout, index) = (axis.buffer.layout(), self.is_listed(cell).select(self.cells.indexed(cell).load(a), 0.0));
+            let (layout, index) =
+                (axis.buffer.layout(), self.is_listed(cell).select(self.cells.indexed(cell).load(a), 0.0));
             (axis, table.indexed(index * layout.strides()[a] as f64 + layout.index([0; 3]) as f64))
         };
         Spot(self.census.axes.iter().zip(&self.axes).enumerate().map(row).collect())

@@ -49,14 +49,25 @@ fn terms(case: &Case, cut: Field, cuts: &Cuts, means: &[Value]) -> Vec<Value> {
     let (momentum, &[energy, pressure, temperature]) = rest.split_at(dims) else { unreachable!() };
     let in_space = |vector: Vec<Value>| [vector, vec![0.0.into(); 3 - dims]].concat();
     let (pressed, force) = (scaled(&load_each(&cuts.normal, cut), -pressure * area), scaled(momentum, -area));
-    let torque = zip_with(&cross(&load_each(&cuts.arm, cut), &force), &load_each(&cuts.twist, cut), |own, twist| own - pressure * twist);
-    let (others, work) = (zip_with(&force, &pressed, |all, pressed| all - pressed), dot(&force, &load_each(&cuts.motion, cut)));
-    [in_space(pressed), in_space(others), torque, vec![area, -energy * area - work, temperature * area, work], scaled(masses, area)].concat()
+    let torque = zip_with(&cross(&load_each(&cuts.arm, cut), &force), &load_each(&cuts.twist, cut), |own, twist| {
+        own - pressure * twist
+    });
+    let (others, work) =
+        (zip_with(&force, &pressed, |all, pressed| all - pressed), dot(&force, &load_each(&cuts.motion, cut)));
+    [
+        in_space(pressed),
+        in_space(others),
+        torque,
+        vec![area, -energy * area - work, temperature * area, work],
+        scaled(masses, area),
+    ]
+    .concat()
 }
 
 impl Totals {
     pub fn new(shop: &mut Workshop, cuts: &Table<Cuts>) -> Result<Self> {
-        let factors: Vec<f64> = scales(shop.case).iter().map(|&scale| libm::ldexp(PARTS[0], -libm::frexp(scale).1)).collect();
+        let factors: Vec<f64> =
+            scales(shop.case).iter().map(|&scale| libm::ldexp(PARTS[0], -libm::frexp(scale).1)).collect();
         let factor_buffer = shop.allocate("factors", Layout::scalars(factors.len()))?;
         shop.device.write_scalars(factor_buffer, &factors)?;
         let layout = Layout::list(shop.scene.entries.layout().interior().count(), 2 * factors.len());
@@ -74,19 +85,24 @@ impl Totals {
             let (entry, before, rows) = (binder.at(scene.entries), census.before(binder), census.tiling.rows() as f64);
             let (body, [first, end]) = (entry.load(0), [0.0, rows].map(|slots| before(entry.load(1) + slots)));
             let (owners, cuts, (means, count)) = (self.owners.bind(binder), cuts.bind(binder), tally.of_step(binder));
-            let (factors, none) = (binder.at(self.factor_buffer).load_all(0..self.factors.len()), vec![0.0.into(); 2 * self.factors.len()]);
+            let (factors, none) = (
+                binder.at(self.factor_buffer).load_all(0..self.factors.len()),
+                vec![0.0.into(); 2 * self.factors.len()],
+            );
             let sums = Value::when(first.below(end), &none, || {
-                let mut sums = Value::iterate(rows as usize * super::axes::TILE, &[&none[..], &[first]].concat(), |known| {
-                    let (&patch, sums) = known.split_last().expect("it was put last");
-                    let is_own = (owners.get(patch, |owner| *owner) - body).abs().below(0.5);
-                    let terms = terms(case, cuts.of(patch), cuts.columns, &means.indexed(patch).load_all(0..count));
-                    let split = |(term, &factor): (Value, &Value)| {
-                        let parts = is_own.select(term * factor, 0.0);
-                        [round(parts), round((parts - round(parts)) * PARTS[1])]
-                    };
-                    let added = terms.into_iter().zip(&factors).flat_map(split).zip(sums).map(|(term, &sum)| sum + term);
-                    (added.chain([patch + 1.0]).collect(), (patch + 1.0).below(end))
-                });
+                let mut sums =
+                    Value::iterate(rows as usize * super::axes::TILE, &[&none[..], &[first]].concat(), |known| {
+                        let (&patch, sums) = known.split_last().expect("it was put last");
+                        let is_own = (owners.get(patch, |owner| *owner) - body).abs().below(0.5);
+                        let terms = terms(case, cuts.of(patch), cuts.columns, &means.indexed(patch).load_all(0..count));
+                        let split = |(term, &factor): (Value, &Value)| {
+                            let parts = is_own.select(term * factor, 0.0);
+                            [round(parts), round((parts - round(parts)) * PARTS[1])]
+                        };
+                        let added =
+                            terms.into_iter().zip(&factors).flat_map(split).zip(sums).map(|(term, &sum)| sum + term);
+                        (added.chain([patch + 1.0]).collect(), (patch + 1.0).below(end))
+                    });
                 sums.pop();
                 sums
             });
@@ -100,14 +116,20 @@ impl Totals {
         let mut totals = vec![0; 2 * self.factors.len() * bodies];
         let columns = totals.par_chunks_mut(bodies).zip(self.values.par_chunks(self.sums.layout().pitch()));
         columns.with_min_len((1 << 16) / scene.entry_bodies.len().max(1)).for_each(|(totals, sums)| {
-            scene.entry_bodies.iter().zip(sums).for_each(|(&body, &sum)| totals[body] = i64::wrapping_add(totals[body], sum as i64));
+            scene
+                .entry_bodies
+                .iter()
+                .zip(sums)
+                .for_each(|(&body, &sum)| totals[body] = i64::wrapping_add(totals[body], sum as i64));
         });
         ranks.add(&mut totals);
         let sum = |body: usize, term: usize| {
             let [leading, rest] = [0, 1].map(|limb| totals[(2 * term + limb) * bodies + body] as f64);
             (leading + rest / PARTS[1]) / self.factors[term]
         };
-        let load = |body: usize| BodyLoad::from_sums(case, &Vec::from_iter((0..self.factors.len()).map(|term| sum(body, term))));
+        let load = |body: usize| {
+            BodyLoad::from_sums(case, &Vec::from_iter((0..self.factors.len()).map(|term| sum(body, term))))
+        };
         Ok((0..bodies).map(load).collect())
     }
 }

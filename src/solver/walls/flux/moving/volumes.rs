@@ -37,6 +37,8 @@ pub(super) struct Stocks {
     pub swept: Column,
     excess: Column,
     pub weight: Column,
+    /// Zero if it touches an open side of the domain, through which any difference from its aim simply passes.
+    keeps: Column,
 }
 
 impl Stocks {
@@ -44,7 +46,8 @@ impl Stocks {
         let (case, markers) = (shop.case, shop.fields.markers.expect("there are bodies"));
         shop.table("flux_wall_stocks", shop.room[2], |binder, cells, out| {
             let (own, spot, cuts) = (cells.own, cells.spot(cells.own), cuts.bind(binder));
-            let (sizes, cut, primitive) = (Sizes::new(case, &spot), cells.if_cut(own), spot.index(|axis| axis.primitive, None));
+            let (sizes, cut, primitive) =
+                (Sizes::new(case, &spot), cells.if_cut(own), spot.index(|axis| axis.primitive, None));
             let is_held = spot.sum(|axis| axis.beyond[1]).at_most(0.0).and(cells.is_listed(own));
             let faces: Vec<_> = cells.sides().map(|side| cuts.face(cells, &sizes, own, side)).collect();
             let across = |side: usize| faces[side].aperture.above(0.0).select(cells.beside(&spot, side), -1.0);
@@ -56,8 +59,10 @@ impl Stocks {
             let marker = binder.indexed(markers, 0).indexed(spot.index(|axis| axis.marker, None)).load(0);
             let is_inner = marker.at_least(IN_BAND).and(cells.is_fluid(own)).select(1.0, 0.0);
 
-            let (whole, normal, area) = (sizes.volume(), cuts.vector(cut, |cuts| &cuts.normal), cuts.get(cut, |cuts| cuts.area));
-            let swept = cut.at_least(0.0).select(-cells.dt * area * dot(&cuts.vector(cut, |cuts| &cuts.motion), &normal), 0.0);
+            let (whole, normal, area) =
+                (sizes.volume(), cuts.vector(cut, |cuts| &cuts.normal), cuts.get(cut, |cuts| cuts.area));
+            let swept =
+                cut.at_least(0.0).select(-cells.dt * area * dot(&cuts.vector(cut, |cuts| &cuts.motion), &normal), 0.0);
             let halfway = cuts.get(cut, |cuts| cuts.share);
             let aim = (halfway + swept / whole * 0.5).clamp(halfway * 0.5, 1.0);
             let aim = cut.at_least(0.0).select(aim, cells.is_fluid(own).select(1.0, 0.0));
@@ -65,7 +70,12 @@ impl Stocks {
             let open: Value = cells.sides().map(|side| faces[side].area * sizes.widths[side / 2]).sum();
             let called_for = (open + area * length_along(&sizes.widths, &normal)) / faces.len() as f64;
             let fullness = (aim * whole / called_for.max(TINY)).clamp(TINY, 1.0);
+            let open_sides = cells.sides().filter(|side| case.sides[side / 2][side % 2].is_open());
+            let keeps = open_sides.fold(Value::from(1.0), |keeps, side| {
+                keeps * (-spot.along(side / 2, |axis| axis.beyond[2 * (side % 2)]) + 1.0)
+            });
             Self {
+                keeps: out.put(keeps),
                 across: cells.sides().map(|side| out.put(across(side))).collect(),
                 links: cells.sides().map(|side| out.put(link(side))).collect(),
                 primitive: out.put(primitive),
@@ -75,7 +85,7 @@ impl Stocks {
                 fullness: out.put(is_held.and(cut.at_least(0.0)).select(fullness, 1.0)),
                 wall_area: out.put(area),
                 swept: out.put(swept),
-                excess: out.put((before - aim) * whole + swept),
+                excess: out.put(((before - aim) * whole + swept) * keeps),
                 weight: out.put(is_inner * aim * aim * whole),
             }
         })
@@ -110,16 +120,25 @@ impl Requests {
             let (own, cuts, stocks) = (cells.own, cuts.bind(binder), stocks.bind(binder));
             let mine = |column: fn(&Stocks) -> Column| column(stocks.columns).load(stocks.of(own));
             let takers = mine(|stocks| stocks.weight) + sum(&stocks.around(own, |stocks| stocks.weight));
-            let (excess, fullness, whole) = (mine(|stocks| stocks.excess), mine(|stocks| stocks.fullness), mine(|stocks| stocks.whole));
-            let (volume, sizes) = (mine(|stocks| stocks.aim) * whole, Sizes { widths: vec![1.0.into(); cells.case.grid.dims], radius: None });
+            let (excess, fullness, whole) =
+                (mine(|stocks| stocks.excess), mine(|stocks| stocks.fullness), mine(|stocks| stocks.whole));
+            let (volume, sizes) = (
+                mine(|stocks| stocks.aim) * whole,
+                Sizes { widths: vec![1.0.into(); cells.case.grid.dims], radius: None },
+            );
             let pooling = Value::when(fullness.below(1.0), &vec![0.0.into(); cells.sides().len() + 1], || {
-                let apertures: Vec<Value> = cells.sides().map(|side| cuts.face(cells, &sizes, own, side).aperture).collect();
-                let (aims, lenders) = (stocks.around(own, |stocks| stocks.aim), stocks.around(own, |stocks| stocks.fullness));
-                let claim = |side: usize| claim(apertures[side] / sum(&apertures).max(TINY), fullness, lenders[side], aims[side]);
+                let apertures: Vec<Value> =
+                    cells.sides().map(|side| cuts.face(cells, &sizes, own, side).aperture).collect();
+                let (aims, lenders) =
+                    (stocks.around(own, |stocks| stocks.aim), stocks.around(own, |stocks| stocks.fullness));
+                let claim = |side: usize| {
+                    claim(apertures[side] / sum(&apertures).max(TINY), fullness, lenders[side], aims[side])
+                };
                 let asked = asked_volumes(&cells.sides().map(claim).collect::<Vec<_>>(), fullness, volume, whole);
                 let volumes = zip_with(&aims, &stocks.around(own, |stocks| stocks.whole), |aim, whole| aim * whole);
                 let shares = zip_with(&asked, &volumes, |asked, volume| asked / volume.max(TINY));
-                let walls = mine(|stocks| stocks.wall_area) + dot(&shares, &stocks.around(own, |stocks| stocks.wall_area));
+                let walls =
+                    mine(|stocks| stocks.wall_area) + dot(&shares, &stocks.around(own, |stocks| stocks.wall_area));
                 [shares, vec![walls / (volume + sum(&asked))]].concat()
             });
             let (wall_density, asked) = pooling.split_last().expect("it was put last");
@@ -157,11 +176,15 @@ impl Settlements {
         let (case, primitives) = (shop.case, &shop.fields.primitives);
         shop.table("flux_wall_volumes", shop.room[2], |binder, cells: &Listing, out| {
             let (own, stocks, requests) = (cells.own, stocks.bind(binder), requests.bind(binder));
-            let (mine, links) = (|column: fn(&Stocks) -> Column| column(stocks.columns).load(stocks.of(own)), stocks.links(own));
+            let (mine, links) =
+                (|column: fn(&Stocks) -> Column| column(stocks.columns).load(stocks.of(own)), stocks.links(own));
             let request = |cell: Value, column: fn(&Requests) -> Column| requests.get(cell, column);
-            let offered: Value = links.iter().chain([&own]).map(|&cell| request(cell, |requests| requests.offered)).sum();
-            let (aim, whole, weight) = (mine(|stocks| stocks.aim), mine(|stocks| stocks.whole), mine(|stocks| stocks.weight));
-            let gain = (offered * weight + request(own, |requests| requests.kept)) / whole;
+            let offered: Value =
+                links.iter().chain([&own]).map(|&cell| request(cell, |requests| requests.offered)).sum();
+            let (aim, whole, weight) =
+                (mine(|stocks| stocks.aim), mine(|stocks| stocks.whole), mine(|stocks| stocks.weight));
+            let gain =
+                (offered * weight + request(own, |requests| requests.kept)) * mine(|stocks| stocks.keeps) / whole;
             let allowed = weight.above(0.0).select(gain.clamp(aim * -MOST_OFF, MOST_OFF), 0.0);
             let state = cells.is_fluid(own).select(aim + allowed, gain.above(0.0).select(-gain, 0.0));
             let is_own = cells.spot(own).depth().at_most(0.0).and(cells.is_listed(own));
@@ -171,16 +194,25 @@ impl Settlements {
             }
 
             let (asked, volume) = (requests.asked_of(&links), (aim + allowed) * whole);
-            let (granted, density) = (granted(sum(&asked)), (mine(|stocks| stocks.wall_area) / volume.max(TINY)).max(TINY));
+            let (granted, density) =
+                (granted(sum(&asked)), (mine(|stocks| stocks.wall_area) / volume.max(TINY)).max(TINY));
             let retained = -sum(&asked) * granted + 1.0;
-            let within = |pool: Value| response(privacy(stocks.get(pool, |stocks| stocks.fullness)), request(pool, |requests| requests.wall_density), density);
+            let within = |pool: Value| {
+                response(
+                    privacy(stocks.get(pool, |stocks| stocks.fullness)),
+                    request(pool, |requests| requests.wall_density),
+                    density,
+                )
+            };
             let alone = request(own, |requests| requests.has_pool).above(0.0).select(within(own), 1.0);
             Self {
                 volume: out.put(volume),
                 forced: out.put((allowed - gain) * whole),
                 granted: out.put(granted),
                 retained: out.put(retained),
-                response: out.put(retained * alone + granted * sum(&zip_with(&asked, &links, |share, pool| share * within(pool)))),
+                response: out.put(
+                    retained * alone + granted * sum(&zip_with(&asked, &links, |share, pool| share * within(pool))),
+                ),
             }
         })
     }
