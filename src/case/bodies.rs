@@ -69,7 +69,7 @@ fn placed_shape(d: &Dictionary, key: &dyn Fn(&str) -> String, grid: &Grid) -> Op
 fn check_spin(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: &Shape, spin: Vector) {
     for axis in (0..3).filter(|&axis| spin[axis] != 0.0) {
         let needs = |holds: bool, message: &str| d.require(holds, &key(&format!("angular_vel({})", axis + 1)), message);
-        needs(matches!(shape, Shape::Ball { .. }), "only a circle or a sphere can spin in place; set `moving_ibm`");
+        needs(shape.is_ball(), "only a circle or a sphere can spin in place; set `moving_ibm`");
         needs(!d.flag(&key("slip")), "has no effect on a wall that slips; remove this or `slip`");
         needs(!d.is_off("ib_flux_wall"), "needs the flux wall; remove this or `ib_flux_wall`");
     }
@@ -101,7 +101,7 @@ fn check_thermal(d: &Dictionary, key: &dyn Fn(&str) -> String, wall: &WallCondit
         d.require(wall.lumped.is_some() || d.real(&name) == 0.0, &name, "has no effect unless `thermal_bc` is 3");
     }
     d.require(wall.lumped.is_none() || !wall.inside_out, &key("thermal_bc"), "a lumped body cannot be `inside_out`");
-    let can_have_layer = wall.temperature.is_some() && matches!(shape, Shape::Ball { .. }) && !wall.inside_out;
+    let can_have_layer = wall.temperature.is_some() && shape.is_ball() && !wall.inside_out;
     d.require(
         wall.thermal_layer == 0.0 || can_have_layer,
         &key("thermal_layer"),

@@ -95,7 +95,8 @@ fn find_columns(header: &csv::StringRecord, wanted: &[&str]) -> Result<Vec<usize
     let named = given.iter().filter(|name| !["", "id", "name"].contains(&name.as_str())).count();
     places.filter(|_| named == wanted.len()).ok_or_else(|| {
         let (wanted, cure) = (wanted.join(", "), "a `radius` is given either there or in the case");
-        format!("its first row must name the columns {wanted}, and no others but `velocity_x`…, `id` or `name`; {cure}")
+        let found: String = given.join(", ").chars().take(80).collect();
+        format!("its first row is `{found}`, but must name the columns {wanted}, and no others but `velocity_x`…, `id` or `name`; {cure}")
     })
 }
 

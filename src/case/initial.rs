@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fluxwall_kernels::flow::{Medium, Model, Primitive};
+use fluxwall_kernels::flow::{Medium, Model, Point, Primitive};
 use fluxwall_kernels::gas::Gas;
 
 use super::composition;
@@ -11,6 +11,7 @@ use super::formula::Formula;
 use super::patches::Outline;
 use super::profiles::{Profile, Setting};
 use crate::Result;
+use crate::backend::{Cell, Region};
 use crate::geometry::{Grid, Vector};
 
 /// What MFC leaves in a cell that no patch covers. A blend into such a cell mixes it in.
@@ -174,6 +175,24 @@ impl InitialState {
     /// A state of the right shape for [`InitialState::evaluate`].
     pub fn blank(&self) -> Primitive<f64> {
         self.patches[0].values.clone()
+    }
+
+    /// Of the patches' centres and a coarse lattice of cells, the state with the largest `ρ(c² + u²)`.
+    pub(super) fn typical(&self, grid: &Grid, model: &Model) -> Point<f64> {
+        let lattice = Region::whole(grid.cells().map(|cells| cells.min(9)));
+        let cell = |node: Cell| std::array::from_fn(|a| node[a] as usize * grid.cells()[a] / lattice.extent[a]);
+        let places = lattice
+            .cells()
+            .map(|node| (cell(node), None))
+            .chain(self.patches.iter().map(|patch| ([0; 3], Some(patch.centre))));
+        let point = |(cell, off_centre)| {
+            let mut state = self.blank();
+            self.evaluate(cell, off_centre, &mut state).then(|| model.point(&state))
+        };
+        let size = |point: &Point<f64>| point.density * (point.sound_speed.powi(2) + point.speed_squared);
+        let largest =
+            places.filter_map(point).filter(|point| size(point).is_finite()).max_by(|a, b| size(a).total_cmp(&size(b)));
+        largest.unwrap_or_else(|| model.point(&self.blank()))
     }
 
     /// Sets `state` to that of a cell, at its centre or at a point given, and tells whether any patch covers it.

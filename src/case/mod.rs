@@ -55,6 +55,8 @@ pub struct Case {
     pub chemistry: Chemistry,
     pub scheme: Scheme,
     pub initial: InitialState,
+    /// The stiffest and fastest of a sample of the initial state, which gives sums their scales.
+    pub typical: Point<f64>,
     pub forcing: Forcing,
     pub bodies: Vec<Body>,
     pub motion: Option<Movement>,
@@ -80,7 +82,7 @@ impl Case {
         let sides = domain::sides(d, &mut grid, &model, &scheme, &chemistry);
         let initial = InitialState::read(d, &grid, &mut model)?;
         let (bodies, motions) = bodies::read(d, &grid, &model, &chemistry);
-        let motion = Movement::read(d, &bodies, motions, &sides);
+        let motion = Movement::read(d, &bodies, motions, &grid, &sides);
         let walls = walls::read(d, &bodies, motion.is_some(), &scheme, &chemistry);
         let (forcing, output, watch_cfl) =
             (control::forcing(d, &grid), control::output(d, &grid), d.flag("run_time_info"));
@@ -88,6 +90,7 @@ impl Case {
         d.verdict()?;
         let (name, path, resolved) = (source.name(), source.path.clone(), d.resolved());
         Ok(Self {
+            typical: initial.typical(&grid, &model),
             name,
             path,
             grid,
@@ -147,13 +150,6 @@ impl Case {
     /// Per body; empty if none moves.
     pub fn motions(&self) -> &[Motion] {
         self.motion.as_ref().map_or(&[], |movement| &movement.bodies)
-    }
-
-    /// The initial state of the first cell, which gives sums their scales.
-    pub fn first_point(&self) -> Point<f64> {
-        let mut state = self.initial.blank();
-        self.initial.evaluate([0; 3], None, &mut state);
-        self.model.point(&state)
     }
 
     pub fn has_lumped_bodies(&self) -> bool {

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use fluxwall_kernels::flow::side::Condition;
+
 use super::Side;
 use super::bodies::Owner;
 use super::dictionary::Dictionary;
 use super::formula::Formula;
-use crate::geometry::{Body, Grid, Inertia, Shape, Vector};
+use crate::geometry::{Body, Bounds, Grid, Inertia, Shape, Vector};
 
 /// Three velocities, then three angular velocities, as functions of time.
 #[derive(Clone, Debug)]
@@ -85,7 +87,11 @@ fn component(d: &Dictionary, owner: &Owner, name: &str) -> Formula {
         "r" => d.optional_real(&radius).ok_or(format!("`r` needs `{radius}`")),
         _ => Err(format!("unknown name `{name}`; use t, r or pi")),
     };
-    Formula::parse(text, &["t"], &constant).map_err(|problem| d.problem(&key, problem)).unwrap_or(Formula::Number(0.0))
+    // With no grid, tabulating only folds what is constant.
+    Formula::parse(text, &["t"], &constant)
+        .map(|formula| formula.tabulated([&[]; 3]))
+        .map_err(|problem| d.problem(&key, problem))
+        .unwrap_or(Formula::Number(0.0))
 }
 
 fn freedom(d: &Dictionary, owner: &Owner, grid: &Grid) -> Freedom {
@@ -146,33 +152,54 @@ impl Request {
         };
         let mut motion = Motion { freedom, inertia: None, mass: 0.0, least_radius: self.least_radius };
         needs(velocity.is_none() || motion.is_free(), "list_file", "velocities in it need `moving_ibm` = 2");
+        let is_given_twice = velocity.is_some() && d.given_under(&owner.key("vel(")).next().is_some();
+        needs(!is_given_twice, "list_file", "it has velocities, and so has the cloud; remove one of them");
+        needs(
+            !grid.axisymmetric || velocity.is_none_or(|own| own[1] == 0.0),
+            "list_file",
+            "on an axisymmetric grid `velocity_y` must be 0",
+        );
         if motion.is_still() {
             return motion;
         }
         needs(!(body.is_inside_out() && motion.is_free()), "moving_ibm", "an `inside_out` body cannot be free");
         if let Some(least) = self.least_radius {
-            let is_ball = matches!(body.shape, Shape::Ball { .. }) && !body.is_inside_out();
+            let is_ball = body.shape.is_ball() && !body.is_inside_out();
             needs(is_ball && least < body.reach(), "min_radius", "needs a circle or sphere that is larger than this");
+            needs(
+                least >= grid.least_width(),
+                "min_radius",
+                "must be at least a cell's width, or the grid would lose the body",
+            );
             let gives_mass = body.wall.reacts() || body.wall.blow_speed > 0.0;
             needs(gives_mass, "min_radius", "needs `surface_reaction` or `v_blow`");
             needs(!d.is_off("ib_flux_wall"), "min_radius", "needs the flux wall; remove this or `ib_flux_wall`");
         }
         let mut inertia = Inertia::of(&body.shape, grid.dims);
         if grid.axisymmetric {
-            let is_sphere = matches!(body.shape, Shape::Ball { .. }) && body.centre[1] == 0.0;
+            let is_sphere = body.shape.is_ball() && body.centre[1] == 0.0;
             let has_mass = motion.is_free() || self.least_radius.is_some();
             needs(is_sphere || !has_mass, "moving_ibm", "on an axisymmetric grid only a sphere can be free or shrink");
             inertia = Inertia::of(&Shape::Ball { radius: body.reach(), dims: 3 }, 3);
         }
+        let size = body.bounds_from([0.0; 3], grid.dims).size();
+        let fits = (0..grid.dims).all(|a| size[a] <= grid.axes[a].length());
+        needs(
+            self.density.is_none() || fits,
+            "rho_solid",
+            "the body is longer than the domain; give the `mass` of the part within it",
+        );
         motion.mass = self.mass.or(self.density.map(|density| density * inertia.volume)).unwrap_or(0.0);
         Motion { inertia: Some(inertia), ..motion }
     }
 }
 
-fn collisions(d: &Dictionary, sides: &[[Side; 2]]) -> Collisions {
+fn collisions(d: &Dictionary, grid: &Grid, sides: &[[Side; 2]]) -> Collisions {
     let restitution = d.real("coefficient_of_restitution");
     d.require(restitution <= 1.0, "coefficient_of_restitution", "must be at most 1");
-    let is_wall = |axis: usize, end: usize| sides.get(axis).is_some_and(|sides| sides[end].condition.is_wall());
+    let is_mixed = sides.iter().flatten().any(Side::is_partly_open);
+    d.require(!is_mixed, "collision_model", "a side that is partly open cannot be hit; build its wall from a body");
+    let is_wall = |axis: usize, end: usize| sides.get(axis).is_some_and(|sides| sides[end].is_wall(grid, axis, end));
     Collisions {
         restitution,
         duration: d.real("collision_time"),
@@ -181,23 +208,45 @@ fn collisions(d: &Dictionary, sides: &[[Side; 2]]) -> Collisions {
     }
 }
 
+/// Why a body cannot stand so against an axis's sides, if it cannot.
+fn misfit(body: &Body, motion: &Motion, grid: &Grid, a: usize, sides: &[Side; 2]) -> Option<&'static str> {
+    let (axis, placed) = (&grid.axes[a], body.bounds_from([0.0; 3], grid.dims));
+    let crosses = |end: usize| {
+        let is_mirror = sides[end].condition == Condition::Reflective && sides[end].is_wall(grid, a, end);
+        is_mirror && (placed.low[a]..placed.high[a]).contains(&(axis.faces[end * axis.cells()] - body.centre[a]))
+    };
+    // The flux wall sees only its nearest periodic image.
+    let (Bounds { low, high }, half) = (body.bounds_from(motion.pivot(), grid.dims), axis.length() / 2.0);
+    if axis.is_periodic() && body.has_copies(a) && (low[a] <= -half) != (high[a] >= half) {
+        return Some("reaches over half a periodic axis to one side only; lengthen the domain");
+    }
+    (motion.is_free() && (crosses(0) || crosses(1)))
+        .then_some("is free, and crosses a reflective side; simulate all of it")
+}
+
 impl Movement {
-    pub(super) fn read(d: &Dictionary, bodies: &[Body], motions: Vec<Motion>, sides: &[[Side; 2]]) -> Option<Self> {
+    pub(super) fn read(
+        d: &Dictionary,
+        bodies: &[Body],
+        motions: Vec<Motion>,
+        grid: &Grid,
+        sides: &[[Side; 2]],
+    ) -> Option<Self> {
         if motions.iter().all(Motion::is_still) {
             return None;
         }
-        let collisions = (d.text("collision_model") == "soft_sphere").then(|| collisions(d, sides));
-        for (index, (body, motion)) in bodies.iter().zip(&motions).enumerate() {
-            let key = || format!("patch_ib({})%geometry", index + 1);
-            match body.shape {
-                Shape::Ball { .. } => {}
-                Shape::Voxels(_) => d.problem(&key(), "a voxel image cannot be used where bodies move"),
-                _ => d.require(
-                    collisions.is_none() || !motion.is_free(),
-                    &key(),
-                    "of free bodies, only circles and spheres collide; remove `collision_model`",
-                ),
+        let collisions = (d.text("collision_model") == "soft_sphere").then(|| collisions(d, grid, sides));
+        let problem = |(body, motion): (&Body, &Motion)| match body.shape {
+            Shape::Voxels(_) => Some("is a voxel image, which cannot be used where bodies move"),
+            _ if collisions.is_some() && motion.is_free() && !body.shape.is_ball() => {
+                Some("is free, but only circles and spheres collide; remove `collision_model`")
             }
+            _ => sides.iter().enumerate().find_map(|(axis, sides)| misfit(body, motion, grid, axis, sides)),
+        };
+        if let Some((number, problem)) =
+            (1..).zip(bodies.iter().zip(&motions)).find_map(|(number, own)| Some((number, problem(own)?)))
+        {
+            d.problem("ib", format!("body {number} {problem}"));
         }
         Some(Self { bodies: motions, collisions })
     }

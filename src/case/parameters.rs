@@ -270,7 +270,7 @@ parameters! {
         "patch_ib(#)%moving_ibm" Choice(&[("fixed", 0), ("prescribed", 1), ("free", 2)]), "0" "It moves as it is told, or under its loads.";
         "patch_ib(#)%vel(#)" Field, "0" "Velocity; a free body's first one. A prescribed one may be a formula in `t`.";
         "patch_ib(#)%angular_vel(#)" Field, "0" "Likewise about x, y and z, in rad/s. A fixed circle's or sphere's surface spins in place.";
-        "patch_ib(#)%mass" Positive, "" "Of a free or shrinking body, in kg (kg/m in 2D), unless it has `rho_solid`.";
+        "patch_ib(#)%mass" Positive, "" "Of a free or shrinking body, or of each particle, in kg (kg/m in 2D), unless it has `rho_solid`.";
         "patch_ib(#)%min_radius" Positive, "" "A circle or sphere shrinks as it gives off mass, and is inert from this radius on.";
         "collision_model" Choice(&[("off", 0), ("soft_sphere", 1)]), "0" "Free circles and spheres bounce off bodies, and off sides that are walls.";
         "coefficient_of_restitution" Positive, "" "The speed after a collision over that before, up to 1.";

@@ -7,10 +7,10 @@ use fluxwall_kernels::flow::side::Condition;
 
 use super::{Case, Side};
 use crate::backend::Cell;
-use crate::geometry::AXES;
 use crate::geometry::connectivity::{Connectivity, Passage};
 use crate::geometry::cut::{CutCells, MOST_PATCHES};
 use crate::geometry::thinness::ThinCells;
+use crate::geometry::{AXES, Grid};
 use crate::parallel::{Block, Ranks};
 use crate::{Error, Result};
 
@@ -34,6 +34,19 @@ impl Side {
     /// Whether fluid may pass all of it.
     pub fn is_open(&self) -> bool {
         self.conditions().all(|condition| passage(condition) != Passage::Wall)
+    }
+
+    /// Whether all of it stops a body: it is a wall or a mirror, and not the axis. It lies on some `end` of an axis.
+    pub fn is_wall(&self, grid: &Grid, axis: usize, end: usize) -> bool {
+        let is_axis = grid.axisymmetric && (axis, end) == (1, 0) && grid.axes[1].faces[0] == 0.0;
+        !is_axis
+            && self
+                .conditions()
+                .all(|condition| condition != Condition::Periodic && passage(condition) == Passage::Wall)
+    }
+
+    pub(super) fn is_partly_open(&self) -> bool {
+        !self.is_open() && self.conditions().any(|condition| passage(condition) != Passage::Wall)
     }
 }
 
@@ -89,10 +102,13 @@ impl Case {
         sides.filter(|(side, _)| has_it(side)).map(|(_, key)| key).collect()
     }
 
-    /// The key that drives a flow which cannot pass, and why it cannot.
+    /// The key that drives a flow which cannot pass, and why it cannot. Bodies that move may yet open a way.
     fn blockage(&self, found: &Connectivity) -> Option<(String, String)> {
         if found.porosity == 0.0 {
             return Some(("ib".to_owned(), "the bodies leave no fluid".to_owned()));
+        }
+        if self.motion.is_some() {
+            return None;
         }
         let drives = &self.forcing.drives;
         if let Some(axis) = (0..self.grid.dims).find(|&axis| drives[axis].is_on() && !found.percolates[axis]) {

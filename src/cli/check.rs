@@ -145,7 +145,10 @@ fn report_bodies(simulation: &Simulation) {
         warn_of_thin_parts(index + 1, body, width);
     }
     if let Some(index) = faces.iter().position(|&count| count == 0) {
-        eprintln!("warning: body {} has no wall on this grid, so the flow does not see it; refine the grid", index + 1);
+        eprintln!(
+            "warning: body {} has no wall on this grid, so the flow does not see it; move it, or refine the grid",
+            index + 1
+        );
     }
 }
 

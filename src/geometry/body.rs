@@ -4,7 +4,7 @@ use fluxwall_kernels::wall::lumped::LumpedSolid;
 
 use nalgebra::{Rotation3, Vector3};
 
-use super::{Shape, SurfacePoint, Vector};
+use super::{Bounds, Shape, SurfacePoint, Vector};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct WallCondition {
@@ -59,6 +59,22 @@ impl Body {
     /// The same body in another place.
     pub fn moved(&self, centre: Vector, rotation: Rotation3<f64>) -> Self {
         Self { centre, rotation, ..self.clone() }
+    }
+
+    /// The box that holds it as it is turned, from some point of its own.
+    pub fn bounds_from(&self, point: Vector, dims: usize) -> Bounds {
+        let Bounds { low, high } = self.shape.bounds();
+        let corner = |corner: usize| {
+            let end = |a: usize| if a < dims { [low, high][corner >> a & 1][a] - point[a] } else { 0.0 };
+            (self.rotation * Vector3::from_fn(|a, _| end(a))).into()
+        };
+        if self.shape.is_ball() { Bounds { low, high } } else { Bounds::of((0..8).map(corner)) }
+    }
+
+    /// The direction in which [`Body::distance`] grows.
+    pub fn normal(&self, from_centre: Vector) -> Vector {
+        let at = |axis: usize, step: f64| self.distance((Vector3::from(from_centre) + Vector3::ith(axis, step)).into());
+        super::direction(std::array::from_fn(|axis| at(axis, 1e-6 * self.reach()) - at(axis, -1e-6 * self.reach())))
     }
 
     pub fn rotation(&self) -> Rotation3<f64> {

@@ -148,6 +148,11 @@ impl Grid {
         Region::whole(self.cells())
     }
 
+    /// Those of the space that it stands for: 3 if it is axisymmetric.
+    pub fn space_dims(&self) -> usize {
+        self.dims + usize::from(self.axisymmetric)
+    }
+
     /// `layers` on each axis in use.
     pub fn layers(&self, layers: usize) -> [usize; 3] {
         std::array::from_fn(|axis| if axis < self.dims { layers } else { 0 })

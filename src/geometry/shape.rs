@@ -170,6 +170,17 @@ impl Shape {
         }
     }
 
+    pub fn is_ball(&self) -> bool {
+        matches!(self, Self::Ball { .. })
+    }
+
+    /// The radius of a ball about some point that holds the shape.
+    pub fn reach_from(&self, point: Vector) -> f64 {
+        let Bounds { low, high } = self.bounds();
+        let ends = [low, high].map(|end| super::between(point, end.map(|x| if x.is_finite() { x } else { 0.0 })));
+        Bounds::of(ends).reach().min(self.reach() + norm(point))
+    }
+
     /// The radius of a ball that holds the shape.
     pub fn reach(&self) -> f64 {
         match *self {

@@ -24,12 +24,12 @@ pub struct Drive {
     pub measured: Option<[f64; 4]>,
 }
 
-/// The size of each sum's integrand, from the initial state of the first cell.
+/// The size of each sum's integrand.
 fn scales(case: &Case) -> [f64; SUMS] {
-    let point = case.first_point();
+    let point = &case.typical;
     let flux = point.density * (point.sound_speed + point.speed_squared.sqrt());
     let thermal =
-        case.model.gas().map_or([1.0; 2], |_| [point.density * point.temperature, case.model.heat_capacity(&point)]);
+        case.model.gas().map_or([1.0; 2], |_| [point.density * point.temperature, case.model.heat_capacity(point)]);
     [1.0, flux, flux, flux, point.density, thermal[0], thermal[1]]
 }
 

@@ -30,7 +30,7 @@ fn add_thermal_layers(case: &Case, bodies: &[&Body], point: Vector, state: &mut 
         let (radius, dims) = (body.reach(), case.grid.dims);
         let from_centre = distance(case, body, point, 0..dims).max(radius);
         let depth = (from_centre - radius) / body.wall.thermal_layer;
-        let spreading = (dims - 1 + usize::from(case.grid.axisymmetric)) as f64 / 2.0;
+        let spreading = (case.grid.space_dims() - 1) as f64 / 2.0;
         let profile = (depth < LAYER_REACH).then(|| libm::pow(radius / from_centre, spreading) * libm::erfc(depth))?;
         Some((body.wall.temperature? - case.model.point(state).temperature) * profile)
     };

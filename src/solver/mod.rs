@@ -102,11 +102,7 @@ impl Simulation {
         // The state alone tells a grid that is far too large, before geometry spends time and memory on it.
         device.reserve(block.region.count() * 3 * case.model.conserved_count() * size_of::<f64>())?;
         let geometry = walls::Geometry::new(&case, &block);
-        let survey = geometry
-            .cut_cells()
-            .filter(|_| case.motion.is_none())
-            .map(|cells| case.survey(cells, &block, &ranks))
-            .transpose()?;
+        let survey = geometry.cut_cells().map(|cells| case.survey(cells, &block, &ranks)).transpose()?;
         let occupancy = if device.is_dry() { Occupancy::default() } else { Occupancy::new(&case, &block, &geometry) };
         let plan = Plan::new(&case, block, geometry, &ranks, &mut device)?;
 
@@ -227,27 +223,34 @@ impl Simulation {
         self.device.write_scalars(self.plan.fields.control, &self.control)
     }
 
-    /// Fixes the bodies' way through the next step, and brings the walls there.
-    fn move_bodies(&mut self, dt: f64) -> Result<Vec<Stride>> {
-        let (Clock { step, time, .. }, [x, y, z, _]) = (self.clock, self.memory.drive.strengths);
-        let strides = motion::strides(&self.case, &self.memory.poses, time, dt, [x, y, z])
-            .map_err(|reason| Error::Flow(format!("step {}, t = {time:e}: {reason}", step + 1)))?;
-        let Plan { walls: Some(walls), block, fields, .. } = &mut self.plan else { return Ok(strides) };
-        if walls.place((&self.case, block, fields), &strides, &mut self.device)? {
+    /// Brings the walls to where the bodies are in the next step.
+    fn move_walls(&mut self, strides: &[Stride]) -> Result<()> {
+        let Plan { walls: Some(walls), block, fields, .. } = &mut self.plan else { return Ok(()) };
+        if walls.place((&self.case, block, fields), strides, &mut self.device)? {
             self.retrace()?;
         }
         self.run(|routines| &routines.prelude)?;
-        let Plan { walls: Some(walls), fields, .. } = &mut self.plan else { return Ok(strides) };
+        let Plan { walls: Some(walls), fields, .. } = &mut self.plan else { return Ok(()) };
         if walls.make_room(&self.case, fields, &mut self.device)? {
             self.retrace()?;
         }
-        Ok(strides)
+        Ok(())
     }
 
     fn first_failure(&mut self) -> Result<Option<(usize, Cell, Fault)>> {
         self.device.read_row(self.plan.fields.control, &mut self.control)?;
         self.ranks.least(&mut self.control[..=control::FAILURE]);
         Ok(Fault::decode(&self.case, self.control[control::FAILURE]))
+    }
+
+    fn flow_error(&self, stage: usize, cell: Cell, fault: Fault, dt: f64) -> Error {
+        let (Clock { step, time, .. }, place) = (self.clock, place(&self.case, cell));
+        let when = format!("step {}, stage {}, t = {time:e}", step + 1, stage + 1);
+        let mut count = [self.control[control::stage_start(stage) + control::FAILURES] as i64];
+        self.ranks.add(&mut count);
+        let others = if count[0] > 1 { format!(" (the first of {})", count[0]) } else { String::new() };
+        let (fault, hint) = (fault.describe(), motion::hint(&self.case));
+        Error::Flow(format!("{when}: in {place}{others}, {fault}; try a shorter step (it was {dt:e}){hint}"))
     }
 
     /// Takes one time step. A cell that goes wrong ends it with an error that names the cell, the time and the cause.
@@ -257,35 +260,32 @@ impl Simulation {
         if self.case.forcing.is_driven() {
             self.memory.drive.steer(&self.case, &self.ranks, &self.control[control::SUMS..], dt);
         }
+        let (Clock { step, time, .. }, [x, y, z, _]) = (self.clock, self.memory.drive.strengths);
+        let failed = |reason: String| Error::Flow(format!("step {}, t = {time:e}: {reason}", step + 1));
+        let (strides, dt) = motion::plan(&self.case, &self.memory.poses, time, dt, [x, y, z]).map_err(failed)?;
         self.send_control(dt)?;
-        let strides = if self.case.motion.is_some() { self.move_bodies(dt)? } else { Vec::new() };
+        if !strides.is_empty() {
+            self.move_walls(&strides)?;
+        }
         self.run(|routines| &routines.step)?;
         let failure = self.first_failure()?;
         self.stages_done += self.case.scheme.stages.len();
         if let Some((stage, cell, fault)) = failure {
-            let (Clock { step, time, .. }, place) = (self.clock, place(&self.case, cell));
-            let when = format!("step {}, stage {}, t = {time:e}", step + 1, stage + 1);
-            let mut count = [self.control[control::stage_start(stage) + control::FAILURES] as i64];
-            self.ranks.add(&mut count);
-            let others = if count[0] > 1 { format!(" (the first of {})", count[0]) } else { String::new() };
-            return Err(Error::Flow(format!(
-                "{when}: in {place}{others}, {}; try a shorter step (it was {dt:e})",
-                fault.describe()
-            )));
+            return Err(self.flow_error(stage, cell, fault, dt));
         }
         self.clock.advance(self.case.schedule, dt);
         let Some(walls) = &mut self.plan.walls else { return Ok(()) };
         self.loads = walls.loads(&self.case, &strides, &self.ranks, &mut self.device)?;
         self.memory.add(&self.case, &self.loads, dt);
         motion::advance(&self.case, &mut self.memory.poses, &strides, &self.loads, self.clock.time, dt);
-        Ok(())
+        motion::check(&self.case, &self.memory.poses, &strides).map_err(failed)
     }
 
     pub fn case(&self) -> &Arc<Case> {
         &self.case
     }
 
-    /// How the fluid connects, if the case has the flux wall.
+    /// How the fluid connects at the start, if the case has the flux wall.
     pub fn survey(&self) -> Option<&Survey> {
         self.survey.as_ref()
     }
@@ -330,10 +330,7 @@ impl Simulation {
 
     /// The longest step at a CFL number of one; infinite unless the case has a CFL step or watches its CFL number.
     pub fn step_limit(&self) -> f64 {
-        let of_walls = motion::travel_limit(&self.case, self.memory.poses.iter()).0 * motion::TRAVEL_SHARE;
-        Some(self.control[control::STEP_LIMIT])
-            .filter(|limit| limit.is_finite())
-            .map_or(f64::INFINITY, |limit| limit.min(of_walls))
+        self.control[control::STEP_LIMIT]
     }
 
     /// The step at which diffusion turns unstable; infinite if nothing diffuses.

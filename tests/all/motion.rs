@@ -135,7 +135,8 @@ fn a_free_body_moves_at_second_order_in_time() {
 #[test]
 fn a_free_slab_is_braked_by_the_sound_that_it_makes() {
     let slab = json!({"geometry": "rectangle", "length_x": 0.2, "length_y": 3, "slip": true, "moving_ibm": 2, "mass": 1, "vel.1": 1e-3});
-    let setup = with_bodies(Setup::new(&[200, 12]), &[centred(slab, &[0.501, 0.5])]).steps(150, 0.3);
+    let setup = with_bodies(Setup::new(&[200, 12]).sides(1, "slip_wall", "slip_wall"), &[centred(slab, &[0.501, 0.5])])
+        .steps(150, 0.3);
     let misses = [true, false].map(|flux_wall| {
         let end = setup.clone().with(json!({"ib_flux_wall": flux_wall})).run();
         miss("speed", end.memory.poses[0].velocity[0], 1e-3 * (-0.6 * 1.4f64.sqrt()).exp(), 0.01)
@@ -393,6 +394,68 @@ fn motion_that_cannot_be_honoured_is_refused() {
     ] {
         assert_says(&setup(keys).error(), &phrases);
     }
-    let error = setup(json!({"moving_ibm": 1, "vel.1": 40})).start().step().unwrap_err();
-    assert_says(&error.to_string(), &["body 1", "half a cell", "use a step below"]);
+    let free = || setup(json!({"moving_ibm": 2, "mass": 100, "vel.1": 0.5}));
+    assert_says(
+        &free().sides(1, "reflective", "slip_wall").with(json!({"patch_ib.1.y_centroid": 0})).error(),
+        &["reflective"],
+    );
+    for (setup, phrase) in [
+        (setup(json!({"moving_ibm": 1, "vel.1": 40})), "body 1 would move over half a cell; use a step below"),
+        (setup(json!({"moving_ibm": 1, "angular_vel.3": "sqrt(-t)"})), "of body 1 is not a number"),
+        (free().sides(0, "slip_wall", "slip_wall").until(2.0, 0.4), "collision_model"),
+    ] {
+        let mut simulation = setup.start();
+        assert_says(&(0..1000).find_map(|_| simulation.step().err()).unwrap().to_string(), &[phrase]);
+    }
+}
+
+#[test]
+fn an_adaptive_step_shortens_for_a_fast_body() {
+    let sudden = json!({"geometry": "circle", "radius": 0.2, "moving_ibm": 1, "vel.1": "1.5*tanh(200*t)"});
+    let end = with_bodies(Setup::new(&[32, 32]), &[centred(sudden, &[0.3, 0.5])]).until(0.05, 0.7).run();
+    assert_near(end.memory.poses[0].position[0], 0.3 + 1.5 * 10f64.cosh().ln() / 200.0, 1e-3);
+}
+
+#[test]
+fn a_free_body_that_crosses_an_open_side_is_not_sucked_out() {
+    for flux_wall in [true, false] {
+        let open =
+            Setup::new(&[32, 32]).sides(0, "extrapolation", "extrapolation").with(json!({"ib_flux_wall": flux_wall}));
+        let end = with_bodies(open, &[free_ball(&[0.05, 0.5], 0.2, 2.0, json!({}))]).until(0.5, 0.5).run();
+        assert!(largest(&end.memory.poses[0].velocity) < 1e-12);
+    }
+}
+
+/// Still water stays still round a cylinder in its surface, and a cylinder that falls in keeps each fluid's mass.
+#[test]
+fn a_body_may_pierce_the_surface_of_water() {
+    let water = json!({
+        "num_fluids": 2, "fluid_pp.1.gamma": 1.0 / 3.4, "fluid_pp.1.pi_inf": 7.7647e8, "fluid_pp.2.gamma": 2.5, "weno_eps": 1e-16,
+        "patch_icpp.1.pres": 1e5, "patch_icpp.1.alpha.1": "0.5 + sign(0.499999, 0.4 - y)", "patch_icpp.1.alpha.2": "0.5 - sign(0.499999, 0.4 - y)",
+        "patch_icpp.1.alpha_rho.1": "500 + sign(499.999, 0.4 - y)", "patch_icpp.1.alpha_rho.2": "0.6 - sign(0.5999988, 0.4 - y)",
+    });
+    let tank = closed(Setup::new(&[40, 40]), 2).with(water).until(4e-3, 0.5);
+    for height in [0.41, 0.56] {
+        let still = centred(json!({"geometry": "circle", "radius": 0.12}), &[0.5, height]);
+        let worst = largest(&errors(&with_bodies(tank.clone(), &[still]).run(), "velocity_y", |_| 0.0));
+        assert!(worst < 1e-6, "{worst}");
+    }
+    let [start, end] =
+        ends(&with_bodies(tank.until(4e-3, 0.3), &[free_ball(&[0.5, 0.56], 0.12, 2000.0, json!({"vel.2": -40}))]));
+    (0..2).for_each(|fluid| assert_near(budget(&end)[fluid], budget(&start)[fluid], 1e-12));
+    assert!((-35.0..-10.0).contains(&end.memory.poses[0].velocity[1]), "{:?}", end.memory.poses[0]);
+}
+
+/// The first cell is solid, and no patch covers it.
+#[test]
+fn loads_and_controllers_take_their_scales_from_the_fluid() {
+    let pipe = json!({"geometry": "rectangle", "length_x": 3, "length_y": 0.6, "inside_out": true, "slip": true});
+    let bodies = [centred(pipe, &[0.5, 0.5]), free_ball(&[0.5, 0.5], 0.15, 2.0, json!({"slip": true}))];
+    let speeds = [1.0, 1e4].map(|scale: f64| {
+        let keys = json!({"patch_icpp.1.y_centroid": 0.5, "patch_icpp.1.length_y": 0.8, "patch_icpp.1.pres": scale * scale, "mean_mflux.1": 0.1 * scale});
+        let setup = with_bodies(Setup::new(&[32, 32]).sides(1, "slip_wall", "slip_wall"), &bodies).with(keys);
+        setup.steps(40, 0.4 / scale).run().memory.poses[1].velocity[0] / scale
+    });
+    assert!(speeds[0] > 0.01);
+    assert_near(speeds[1], speeds[0], 1e-6);
 }

@@ -7,7 +7,7 @@
 
 use crate::Real;
 use crate::flow::{Conserved, Model};
-use crate::math::{TINY, sum, zip_with};
+use crate::math::{TINY, dot, scaled, sum, zip_with};
 
 /// A member keeps this share of its own density and heat, or of the pool's if that is less.
 const LEAST_KEPT: f64 = 0.1;
@@ -30,6 +30,8 @@ pub struct Pool<R> {
     pub common: Vec<R>,
     /// The weight of a member's own rate.
     pub privacy: R,
+    /// Where several fluids pool, its [`Member::acceleration`].
+    pub acceleration: Vec<R>,
 }
 
 /// The share of the way from a pool's mean to a member's new value over which a positive quantity stays so.
@@ -38,13 +40,40 @@ fn safe_share<R: Real>(mean: R, old: R, new: R, undershoot: R) -> R {
     new.below(floor).select((mean - floor).max(0.0) / (mean - new).max(TINY), 1.0).min(1.0)
 }
 
+/// What a member's rate gets beside the pool's, so that a light fluid accelerates no faster than a heavy one. It sums
+/// to zero over the pool.
+fn inertial_rate<R: Real>(acceleration: &[R], state: &Conserved<R>) -> Conserved<R> {
+    let mut rate = state.map(|_| 0.0.into());
+    if let [density, power, acceleration @ ..] = acceleration {
+        let surplus = sum(&state.masses) - *density;
+        (rate.momentum, rate.energy) = (scaled(acceleration, surplus), *power * surplus);
+    }
+    rate
+}
+
 impl<R: Real> Member<R> {
+    /// Its density, the power per mass that changes its speed, and its acceleration; nothing for one fluid or a gas.
+    fn acceleration(&self, model: &Model) -> Vec<R> {
+        if model.density_count() == 1 {
+            return Vec::new();
+        }
+        let (density, gain) = (sum(&self.state.masses), sum(&self.rate.masses));
+        let velocity = scaled(&self.state.momentum, density.recip());
+        let acceleration = zip_with(&self.rate.momentum, &velocity, |rate, u| (rate - u * gain) * density.recip());
+        [vec![density, dot(&velocity, &acceleration)], acceleration].concat()
+    }
+
     fn after(&self, dt: R) -> Conserved<R> {
         self.state.zip(&self.rate, |old, rate| old + dt * rate)
     }
 }
 
 impl<R: Real> Pool<R> {
+    /// How many values a pool has at most.
+    pub fn count(model: &Model) -> usize {
+        2 * model.conserved_count() + 1 + if model.density_count() > 1 { model.dims + 2 } else { 0 }
+    }
+
     /// The length of [`Pool::safe_shares`].
     pub fn share_count(model: &Model) -> usize {
         1 + model.gas().map_or(0, |gas| gas.species.len())
@@ -54,7 +83,8 @@ impl<R: Real> Pool<R> {
     /// variables, then of each species. Fluids shrink together, which keeps the pressure level across an interface.
     /// A species shrinks alone, so that a trace does not cost the rest their accuracy.
     pub fn safe_shares(model: &Model, mean: &Member<R>, member: &Member<R>, privacy: R, dt: R) -> Vec<R> {
-        let rate = member.rate.zip(&mean.rate, |own, pooled| pooled + privacy * (own - pooled));
+        let pooled = mean.rate.zip(&inertial_rate(&mean.acceleration(model), &member.state), |rate, more| rate + more);
+        let rate = member.rate.zip(&pooled, |own, pooled| pooled + privacy * (own - pooled));
         let (mean, old, new) = (mean.after(dt), &member.state, Member { state: member.state.clone(), rate }.after(dt));
         let share = |of: &dyn Fn(&Conserved<R>) -> R, new: &Conserved<R>, undershoot: R| {
             safe_share(of(&mean), of(old), of(new), undershoot)
@@ -77,14 +107,17 @@ impl<R: Real> Pool<R> {
         let (rate, after) = (mean.rate.flat(), mean.after(dt).flat());
         let common =
             |k: usize| kept[k] * (R::from(1.0) - privacy) * rate[k] + (R::from(1.0) - kept[k]) * dt.recip() * after[k];
-        Self { common: (0..kept.len()).map(common).collect(), kept, privacy }
+        Self { common: (0..kept.len()).map(common).collect(), kept, privacy, acceleration: mean.acceleration(model) }
     }
 
     /// The rate of the share of a member that lies in this pool.
     pub fn rate_of(&self, member: &Member<R>, dt: R) -> Vec<R> {
         let (state, rate) = (member.state.flat(), member.rate.flat());
-        let own =
-            |k: usize| self.kept[k] * self.privacy * rate[k] - (R::from(1.0) - self.kept[k]) * dt.recip() * state[k];
+        let inertial = scaled(&inertial_rate(&self.acceleration, &member.state).flat(), R::from(1.0) - self.privacy);
+        let own = |k: usize| {
+            self.kept[k] * self.privacy * rate[k] - (R::from(1.0) - self.kept[k]) * dt.recip() * state[k]
+                + self.kept[k] * inertial[k]
+        };
         zip_with(&self.common, &(0..state.len()).map(own).collect::<Vec<R>>(), |common, own| common + own)
     }
 }

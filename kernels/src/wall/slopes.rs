@@ -10,6 +10,9 @@ use crate::math::{TINY, cross, dot, scaled, sum, zip_with};
 const UNLIMITED: f64 = 0.2;
 /// How far a face value leans toward the cell across it. A third is third order on whole cells (Burg 2005).
 const LEAN: f64 = 1.0 / 3.0;
+/// Between fluids whose densities differ by more than this factor, a neighbour's pressure and velocity count for less.
+/// Else the heavy one's pressure would act on the light one's face, far faster than the step allows.
+const MOST_CONTRAST: f64 = 4.0;
 /// A sample keeps at least this share of its cell's temperature.
 const COLDEST_SAMPLE: f64 = 0.1;
 
@@ -67,10 +70,24 @@ fn scales<R: Real>(model: &Model, values: &[R]) -> Vec<R> {
     scales.flat()
 }
 
+/// A neighbour's values less those that a cell expects there, as far as they may shape the cell's slopes.
+fn differences<R: Real>(model: &Model, own: &[R], other: &[R], expected: &[R]) -> Vec<R> {
+    let (mut differences, count) =
+        (zip_with(other, expected, |other, expected| other - expected), model.density_count());
+    if count > 1 {
+        let [own, other] = [own, other].map(|values| sum(&values[..count]));
+        let share = (own.min(other) * MOST_CONTRAST / own.max(other).max(TINY)).min(1.0);
+        differences[count..=count + model.dims].iter_mut().for_each(|difference| *difference *= share);
+    }
+    differences
+}
+
 impl<R: Real> Slopes<R> {
     /// Each neighbour comes as its values, and as the vector that turns its difference into a part of the gradient.
     pub fn fit(model: &Model, values: Vec<R>, neighbours: &[(Vec<R>, Vec<R>)]) -> Self {
-        let rises = |k: usize| neighbours.iter().map(|(other, _)| other[k] - values[k]).collect::<Vec<R>>();
+        let all: Vec<Vec<R>> =
+            neighbours.iter().map(|(other, _)| differences(model, &values, other, &values)).collect();
+        let rises = |k: usize| all.iter().map(|own| own[k]).collect::<Vec<R>>();
         let weights = |axis: usize| neighbours.iter().map(|(_, weights)| weights[axis]).collect::<Vec<R>>();
         let gradient = |k: usize| (0..model.dims).map(|axis| dot(&rises(k), &weights(axis))).collect();
         let slack = |(k, scale): (usize, R)| {
@@ -105,7 +122,7 @@ impl<R: Real> Slopes<R> {
 
     /// The state on a face at `offset`, which lies `share` of the way to another cell's centroid at `across`.
     pub fn on_face(&self, model: &Model, offset: &[R], other: &[R], across: &[R], share: R) -> Primitive<R> {
-        let misses = zip_with(other, &self.at(across), |found, expected| found - expected);
+        let misses = differences(model, &self.values, other, &self.at(across));
         self.raised(model, &zip_with(&self.rises(offset), &misses, |rise, miss| rise + miss * (share * LEAN)))
     }
 

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::{Pose, Stride};
 use crate::backend::{Cell, Region};
 use crate::case::{Case, Collisions, Motion};
-use crate::geometry::{Body, Shape, SurfacePoint, Vector, displaced};
+use crate::geometry::{Body, Vector, displaced};
 
 const SUBSTEPS_PER_CONTACT: f64 = 400.0;
 /// The most contact times in a step.
@@ -79,7 +79,7 @@ impl Contacts<'_> {
         }
         for other in others {
             let (body, pose) = (&self.case.bodies[other], &self.strides[other].middle);
-            let is_bounded = matches!(body.shape, Shape::Ball { .. }) && !body.is_inside_out();
+            let is_bounded = body.shape.is_ball() && !body.is_inside_out();
             let near = if is_bounded { around(pose.position, pose.radius + size) } else { balls.clone() };
             pairs.extend(
                 near.into_iter().map(|ball| (ball, Other::Body(other, pose.place(body, &motions[other]).into()))),
@@ -115,8 +115,8 @@ impl Contacts<'_> {
             }
             Other::Body(index, ref body) => {
                 let pivot = displaced(self.strides[index].middle.position, -1.0, body.centre);
-                let SurfacePoint { distance, normal } = body.surface(displaced(from(index).into(), 1.0, pivot));
-                (radius - distance, normal.into(), from(index))
+                let point = displaced(from(index).into(), 1.0, pivot);
+                (radius - body.distance(point), body.normal(point).into(), from(index))
             }
             Other::Side(axis, end) => {
                 let (inward, wall) = (1.0 - 2.0 * end as f64, grid.axes[axis].faces[end * grid.axes[axis].cells()]);

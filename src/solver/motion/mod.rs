@@ -9,13 +9,14 @@ use nalgebra::{Matrix3, Quaternion, UnitQuaternion, Vector3};
 use serde::{Deserialize, Serialize};
 
 use super::BodyLoad;
-use crate::case::{Case, Freedom, Motion};
+use crate::case::{Case, Freedom, Motion, Schedule, Walls};
 use crate::geometry::{Body, Shape, Vector, displaced, norm};
 
 /// The most that a wall may move in a step, in cell widths. A cell that it uncovers must touch one that held fluid.
 const MOST_TRAVEL: f64 = 0.5;
-/// The share of that which a CFL step takes at the velocities that it starts with.
-pub(super) const TRAVEL_SHARE: f64 = 0.7;
+/// The share of that which an adaptive step takes, if the fluid would allow more.
+const TRAVEL_SHARE: f64 = 0.7;
+const MOST_TRIES: usize = 20;
 
 /// A body at one moment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -73,7 +74,7 @@ impl Pose {
             velocity,
             spin,
             mass: motion.map_or(0.0, |motion| motion.mass),
-            radius: body.reach() + norm(pivot),
+            radius: body.shape.reach_from(pivot),
             force: [0.0; 3],
             torque: [0.0; 3],
             growth: 0.0,
@@ -150,26 +151,90 @@ impl Pose {
         }
     }
 
-    /// The fastest that its surface can move along its normal.
-    fn wall_speed(&self, body: &Body) -> f64 {
-        let turning = if matches!(body.shape, Shape::Ball { .. }) { 0.0 } else { norm(self.spin) * self.radius };
-        norm(self.velocity) + turning + self.growth.abs()
+    /// How far its pivot is past the sides that are not periodic; negative within them.
+    fn outside(&self, case: &Case) -> f64 {
+        let sides =
+            case.grid.axes.iter().zip(self.position).take(case.grid.dims).filter(|(axis, _)| !axis.is_periodic());
+        sides.map(|(axis, x)| (axis.faces[0] - x).max(x - axis.faces[axis.cells()])).fold(f64::NEG_INFINITY, f64::max)
+    }
+
+    /// The longest step in which its wall does not move too far. One that is outside the domain has more room.
+    fn travel_limit(&self, case: &Case, body: &Body) -> f64 {
+        let turning = if body.shape.is_ball() { 0.0 } else { norm(self.spin) * self.radius };
+        let gap = if body.is_inside_out() { 0.0 } else { self.outside(case) - self.radius };
+        gap.max(case.grid.least_width()) * MOST_TRAVEL / (norm(self.velocity) + turning + self.growth.abs())
     }
 }
 
-/// The longest step in which no wall moves too far, and the body that sets it.
-pub(super) fn travel_limit<'a>(case: &Case, poses: impl Iterator<Item = &'a Pose>) -> (f64, usize) {
-    let limit = |(pose, body): (&Pose, &Body)| {
-        let speed = pose.wall_speed(body);
-        if speed.is_nan() { 0.0 } else { MOST_TRAVEL * case.grid.least_width() / speed }
-    };
-    poses.zip(&case.bodies).map(limit).zip(0..).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((f64::INFINITY, 0))
+/// Each body's way through the step that begins at `time`, and that step, which is shortened if it is adaptive and
+/// some body is too fast for it. `drive` is the force per volume that stands for a mean pressure gradient.
+pub(super) fn plan(
+    case: &Case,
+    poses: &[Pose],
+    time: f64,
+    mut dt: f64,
+    drive: Vector,
+) -> Result<(Vec<Stride>, f64), String> {
+    let mut problem = String::new();
+    for _ in 0..if matches!(case.schedule, Schedule::Cfl { adaptive: true, .. }) { MOST_TRIES } else { 1 } {
+        let strides = strides(case, poses, time, dt, drive)?;
+        if let Some(body) = strides.iter().position(|own| !(norm(own.end.velocity) + norm(own.end.spin)).is_finite()) {
+            return Err(format!("the `vel` or `angular_vel` of body {} is not a number", body + 1));
+        }
+        let limits = strides.iter().zip(&case.bodies).map(|(stride, body)| stride.middle.travel_limit(case, body));
+        let Some((limit, body)) = limits.zip(1..).filter(|(limit, _)| *limit < dt).min_by(|a, b| a.0.total_cmp(&b.0))
+        else {
+            return Ok((strides, dt));
+        };
+        problem = format!("body {body} would move over half a cell; use a step below {limit:.3e}, or `cfl_adap_dt`");
+        dt = (limit * TRAVEL_SHARE).max(dt / 4.0);
+    }
+    Err(problem + hint(case))
 }
 
-/// Each body's way from `time` through a step. `drive` is the force per volume that stands for a mean pressure gradient.
-pub(super) fn strides(case: &Case, poses: &[Pose], time: f64, dt: f64, drive: Vector) -> Result<Vec<Stride>, String> {
+/// What else may have made a run with free bodies fail.
+pub(super) fn hint(case: &Case) -> &'static str {
+    match case
+        .motion
+        .as_ref()
+        .filter(|_| case.motions().iter().any(Motion::is_free))
+        .map(|own| own.collisions.is_some())
+    {
+        None => "",
+        Some(true) => ". A free body may also be far lighter than the fluid, or have started within another",
+        Some(false) => {
+            ". A free body may also be far lighter than the fluid, or have hit something with no `collision_model`"
+        }
+    }
+}
+
+/// Stops a run whose bodies have gone where its results would mean nothing.
+pub(super) fn check(case: &Case, poses: &[Pose], strides: &[Stride]) -> Result<(), String> {
+    for (((pose, stride), motion), (body, number)) in
+        poses.iter().zip(strides).zip(case.motions()).zip(case.bodies.iter().zip(1..))
+    {
+        if motion.least_radius.is_some_and(|least| pose.radius < 0.9 * least) {
+            return Err(format!("body {number} shrank far past its `min_radius` in one step; use a shorter one"));
+        }
+        let leaves = |&(a, end): &(usize, usize)| {
+            let (axis, is_wall) = (&case.grid.axes[a], case.sides[a][end].is_wall(&case.grid, a, end));
+            let is_past = |x: f64| (x - axis.faces[end * axis.cells()]) * (2.0 * end as f64 - 1.0) > 0.0;
+            is_wall && is_past(stride.end.position[a]) && !is_past(body.centre[a])
+        };
+        if motion.is_free() && (0..case.grid.dims).flat_map(|a| [(a, 0), (a, 1)]).any(|side| leaves(&side)) {
+            return Err(format!(
+                "body {number} passed through a wall of the domain; set `collision_model`, or shorten `collision_time`"
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn strides(case: &Case, poses: &[Pose], time: f64, dt: f64, drive: Vector) -> Result<Vec<Stride>, String> {
     let Some(movement) = &case.motion else { return Ok(Vec::new()) };
-    let acceleration = Vector3::from(case.forcing.acceleration(time + dt / 2.0));
+    let mut acceleration = Vector3::from(case.forcing.acceleration(time + dt / 2.0));
+    // Round the axis, a radial one cancels.
+    acceleration.y *= f64::from(!case.grid.axisymmetric);
     let stride = |((pose, body), motion): ((&Pose, &Body), &Motion)| {
         let (mut impulses, mut means) = ([Vector3::zeros(); 2], [pose.velocity, pose.spin]);
         if let Freedom::Prescribed(path) = &motion.freedom {
@@ -190,13 +255,7 @@ pub(super) fn strides(case: &Case, poses: &[Pose], time: f64, dt: f64, drive: Ve
     if let Some(collisions) = &movement.collisions {
         contacts::collide(case, &movement.bodies, collisions, poses, &mut strides, dt)?;
     }
-    match travel_limit(case, strides.iter().map(|stride| &stride.middle)) {
-        (limit, body) if dt > limit => Err(format!(
-            "body {} would move over half a cell, or its velocity is not a number; use a step below {limit:.3e}",
-            body + 1
-        )),
-        _ => Ok(strides),
-    }
+    Ok(strides)
 }
 
 /// Ends a step at `time`, with the loads that it gave.
@@ -207,7 +266,7 @@ pub(super) fn advance(case: &Case, poses: &mut [Pose], strides: &[Stride], loads
         let given_off = dt * load.mass_rates.iter().sum::<f64>();
         if motion.least_radius.is_some() {
             end.mass = pose.mass - given_off;
-            let dims = (case.grid.dims + usize::from(case.grid.axisymmetric)) as f64;
+            let dims = case.grid.space_dims() as f64;
             end.radius = body.reach() * libm::pow(end.mass.max(0.0) / motion.mass, 1.0 / dims);
             end.growth = if end.is_spent(motion) { 0.0 } else { (end.radius - pose.radius) / dt };
         }
@@ -215,12 +274,16 @@ pub(super) fn advance(case: &Case, poses: &mut [Pose], strides: &[Stride], loads
             Freedom::Fixed => {}
             Freedom::Prescribed(path) => [end.velocity, end.spin] = path.at(time),
             Freedom::Free(_) => {
+                let is_all_wet = case.walls == Walls::Flux && stride.middle.outside(case) < -pose.radius;
+                let unwetted = if is_all_wet { Default::default() } else { load.unwetted };
                 // The load holds the momentum that the given-off mass had within the body.
-                let force = Vector3::from(displaced(load.force(), given_off / dt, pose.velocity));
+                let force =
+                    Vector3::from(displaced(load.force(), given_off / dt, pose.velocity)) + Vector3::from(unwetted[0]);
+                let torque = Vector3::from(load.torque) + Vector3::from(unwetted[1]);
                 end.velocity = displaced(pose.velocity, 1.0 / end.mass, (force * dt + stride.impulses[0]).into());
                 let momentum = pose.inertia(body, motion) * Vector3::from(pose.spin) + stride.impulses[1];
-                end.spin = end.spin_for(body, motion, momentum + Vector3::from(load.torque) * dt);
-                (end.force, end.torque) = (force.into(), load.torque);
+                end.spin = end.spin_for(body, motion, momentum + torque * dt);
+                (end.force, end.torque) = (force.into(), torque.into());
             }
         }
         *pose = end;

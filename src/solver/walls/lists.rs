@@ -11,6 +11,11 @@ use crate::parallel::Block;
 use crate::solver::columns::{Column, Columns};
 use crate::solver::fields::Stage;
 
+/// A list's length, with room for its contents to grow.
+pub(super) fn with_room(count: usize) -> usize {
+    count + count / 10 + 64
+}
+
 /// The index by which kernels find a global cell in an array.
 pub(super) fn index_in(buffer: Buffer, block: &Block, cell: Cell) -> f64 {
     buffer.layout().index(block.local(cell)) as f64

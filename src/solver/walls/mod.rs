@@ -36,7 +36,7 @@ impl<'a> Geometry<'a> {
         match case.walls {
             Walls::None => Self::Open,
             Walls::Flux if case.motion.is_some() => {
-                Self::Moving(CutCells::new(&case.grid, &case.bodies, block.region).into())
+                Self::Moving(CutCells::new(&case.grid, &case.bodies, block.region.grown(case.grid.layers(1))).into())
             }
             Walls::Flux => Self::Flux(Band::new(case, block).into()),
             Walls::GhostCell(options) => {
@@ -105,7 +105,7 @@ impl WallKernels {
                     .map(|(wall, tally)| (Kind::Flux(wall.into()), tally))
             }
             Geometry::Moving(cells) => {
-                let cut = cells.cut_cells();
+                let cut = Vec::from_iter(cells.cut_cells().into_iter().filter(|&cell| block.region.contains(cell)));
                 let patches = cut.iter().filter_map(|&cell| cells.cut(cell)).flat_map(|cut| &cut.patches);
                 patches.for_each(|patch| pieces_per_body[patch.body] += 1);
                 MovingWall::new(case, block, fields, cut.len(), device)
@@ -214,10 +214,8 @@ impl WallKernels {
             return wall.loads(case, ranks, device);
         }
         self.tally.download(device)?;
-        let mut loads = self.tally.loads(case, ranks);
-        if !strides.is_empty() && !case.grid.axisymmetric {
-            self.tally.close_surfaces(&mut loads, ranks);
-        }
+        let mut loads =
+            if strides.is_empty() { self.tally.loads(case, ranks) } else { self.tally.closed_loads(case, ranks) };
         for (load, Stride { middle, .. }) in loads.iter_mut().zip(strides) {
             load.work = dot(&load.force(), &middle.velocity) + dot(&load.torque, &middle.spin);
             load.heat -= load.work;

@@ -3,8 +3,9 @@
 
 use std::ops::Range;
 
+use fluxwall_kernels::Real;
 use fluxwall_kernels::flow::Conserved;
-use fluxwall_kernels::math::cross;
+use fluxwall_kernels::math::{cross, scaled};
 use fluxwall_kernels::trace::{Field, Value};
 
 use crate::Result;
@@ -20,7 +21,7 @@ pub struct BodyLoad {
     /// On the body, in N. The second holds all but the pressure: friction, and the recoil of what is blown off.
     pub pressure_force: Vector,
     pub viscous_force: Vector,
-    /// About the body's centre, in N m.
+    /// About the body's centre, or its centroid if it moves, in N m.
     pub torque: Vector,
     /// Energy into the body, the enthalpy of exchanged gas included, in W.
     pub heat: f64,
@@ -30,6 +31,17 @@ pub struct BodyLoad {
     pub temperature: f64,
     /// Of each fluid or species into the flow, in kg/s.
     pub mass_rates: Vec<f64>,
+    /// Where bodies move: the force and the torque of the body's mean pressure on what of it lies past a side or
+    /// touches another body. A free body feels these too, or it would be sucked that way.
+    pub unwetted: [Vector; 2],
+}
+
+pub(super) const OPENING_TERMS: usize = 8;
+
+/// A piece's part in a body's area, in the integral of the pressure, and in those of the normal and its moment.
+pub(super) fn opening_terms<R: Real>(area: R, pressure: R, facing: &[R], arm: &[R]) -> Vec<R> {
+    let facing = [facing, &[0.0.into(); 3][facing.len()..]].concat();
+    scaled(&[&[1.0.into(), pressure][..], &facing, &cross(arm, &facing)].concat(), area)
 }
 
 impl BodyLoad {
@@ -49,7 +61,15 @@ impl BodyLoad {
             temperature: if sums[9] > 0.0 { sums[11] / sums[9] } else { 0.0 },
             work: sums[12],
             mass_rates: sums[13..].to_vec(),
+            unwetted: Default::default(),
         }
+    }
+
+    /// With the sums of the [`opening_terms`].
+    pub(super) fn closed(self, case: &Case, sums: &[f64]) -> Self {
+        let pressure = if sums[0] > 0.0 { sums[1] / sums[0] } else { 0.0 };
+        let part = |term: usize| if case.grid.axisymmetric && term > 2 { 0.0 } else { pressure * sums[term] };
+        Self { unwetted: [2, 5].map(|first| std::array::from_fn(|axis| part(first + axis))), ..self }
     }
 
     pub fn force(&self) -> Vector {
@@ -68,7 +88,7 @@ pub(super) struct Piece {
     pub share: f64,
     /// The mean normal, toward the fluid.
     pub facing: Vector,
-    /// From the body's centre.
+    /// From the point that the torque is taken about.
     pub arm: Vector,
 }
 
@@ -220,21 +240,19 @@ impl Tally {
         sums.chunks(count).map(|sums| BodyLoad::from_sums(case, sums)).collect()
     }
 
-    /// Where a body touches another or a side, it has no pieces. This gives it its mean pressure there, lest it stick.
-    pub fn close_surfaces(&self, loads: &mut [BodyLoad], ranks: &Ranks) {
-        let sums = ordered_sums(ranks, 8 * loads.len(), |adder| {
-            for (piece, pressure) in self.pieces.iter().zip(self.part(self.masses + self.dims + 1)) {
-                let terms = [&[1.0, *pressure][..], &piece.facing, &cross(&piece.arm, &piece.facing)].concat();
-                terms
-                    .into_iter()
-                    .enumerate()
-                    .for_each(|(sum, term)| adder.add(8 * piece.body + sum, [term * piece.area]));
+    /// The same, each with its [`BodyLoad::unwetted`] part.
+    pub fn closed_loads(&self, case: &Case, ranks: &Ranks) -> Vec<BodyLoad> {
+        let sums = ordered_sums(ranks, OPENING_TERMS * case.bodies.len(), |adder| {
+            for (piece, &pressure) in self.pieces.iter().zip(self.part(self.masses + self.dims + 1)) {
+                let terms = opening_terms(piece.area, pressure, &piece.facing, &piece.arm).into_iter();
+                terms.enumerate().for_each(|(sum, term)| adder.add(OPENING_TERMS * piece.body + sum, [term]));
             }
         });
-        for (load, sums) in loads.iter_mut().zip(sums.chunks(8)).filter(|(_, sums)| sums[0] > 0.0) {
-            let missing = load.pressure_force.iter_mut().chain(&mut load.torque).zip(&sums[2..]);
-            missing.for_each(|(total, opening)| *total += sums[1] / sums[0] * opening);
-        }
+        self.loads(case, ranks)
+            .into_iter()
+            .zip(sums.chunks(OPENING_TERMS))
+            .map(|(load, sums)| load.closed(case, sums))
+            .collect()
     }
 
     fn add_body(&self, adder: &mut Adder, sum: usize, pieces: &[Piece], first: usize) {

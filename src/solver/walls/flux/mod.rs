@@ -14,7 +14,7 @@ mod surface;
 
 pub(in crate::solver) use band::Band;
 use faces::{BandFace, FaceList};
-pub(super) use moving::{LISTED, MovingWall, with_room};
+pub(super) use moving::{LISTED, MovingWall};
 use pools::PoolList;
 use rates::RateList;
 use shares::Shares;

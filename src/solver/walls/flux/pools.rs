@@ -96,7 +96,7 @@ impl PoolList {
             members: Weighted::new(&mut pools, members, device)?,
             privacy: pools.add(|&pool| shares.privacy(pool)),
             pools: pools.into_list("pools", device)?,
-            results: device.allocate("pooled", Layout::list(owners.len(), 2 * case.model.conserved_count() + 1))?,
+            results: device.allocate("pooled", Layout::list(owners.len(), Pool::<f64>::count(&case.model)))?,
             memberships: Weighted::new(&mut cells, memberships, device)?,
             conserved: cells.add(|&node| index_in(fields.accumulator, block, band.nodes[node].cell)),
             unpooled: cells.add(|&node| shares.unpooled[node]),
@@ -128,9 +128,13 @@ impl PoolList {
                     )
                 },
             );
-            let Pool { kept, common, privacy } = Pool::new(&case.model, &mean, &kept, privacy, dt);
+            let Pool { kept, common, privacy, acceleration } = Pool::new(&case.model, &mean, &kept, privacy, dt);
             let mut handover = Handover::new(binder.at(self.results));
-            columns = [kept, common, vec![privacy]].concat().into_iter().map(|value| handover.put(value)).collect();
+            columns = [kept, common, vec![privacy], acceleration]
+                .concat()
+                .into_iter()
+                .map(|value| handover.put(value))
+                .collect();
         });
         [pool, self.apply(stage, rates, &columns)]
     }
@@ -152,6 +156,7 @@ impl PoolList {
                     kept: values[..count].to_vec(),
                     common: values[count..2 * count].to_vec(),
                     privacy: values[2 * count],
+                    acceleration: values[2 * count + 1..].to_vec(),
                 };
                 zip_with(total, &pool.rate_of(&own, dt), |total, rate| total + share * rate)
             };

@@ -1,6 +1,6 @@
 //! The ghost-cell wall where bodies move. The host lists its ghosts anew for the end of each step.
 
-use super::super::flux::with_room;
+use super::super::lists::with_room;
 use super::super::tally::Tally;
 use super::{GhostCellWall, Ghosts};
 use crate::Result;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::backend::{Buffer, Device, Region};
 use crate::case::{Case, Motion};
-use crate::geometry::{Body, Bounds, Shape, Vector, displaced};
+use crate::geometry::{Body, Bounds, Vector, displaced};
 use crate::{Error, Result};
 
 /// A lattice has two nodes to a cell's width while that makes at most so many, and otherwise one.
@@ -44,31 +44,8 @@ fn seen_bounds(case: &Case, body: &Body, motion: &Motion) -> Bounds {
     Bounds { low: within(own.low), high: within(own.high) }
 }
 
-/// A body is seen only in its nearest periodic image, so it must fit in one, or else span the axis.
-fn check_images(case: &Case, body: &Body) -> std::result::Result<(), String> {
-    let own = body.shape.bounds();
-    let corner = |corner: crate::backend::Cell| {
-        let end = |a: usize| if a < case.grid.dims { [own.low, own.high][corner[a] as usize][a] } else { 0.0 };
-        (body.rotation() * Vector3::from_fn(|a, _| end(a))).into()
-    };
-    let placed = Bounds::of(Region::whole([2; 3]).cells().map(corner));
-    let is_lopsided = |a: &usize| {
-        let half = case.grid.axes[*a].length() / 2.0;
-        case.grid.axes[*a].is_periodic()
-            && body.has_copies(*a)
-            && (placed.low[*a] <= -half) != (placed.high[*a] >= half)
-    };
-    (0..3).find(is_lopsided).map_or(Ok(()), |a| {
-        Err(format!(
-            "reaches over half the periodic {} axis from its centre; lengthen the domain",
-            crate::geometry::AXES[a]
-        ))
-    })
-}
-
 impl Lattice {
     fn new(case: &Case, body: &Body, motion: &Motion, first: usize) -> std::result::Result<Self, String> {
-        check_images(case, body)?;
         let (bounds, width, dims) = (seen_bounds(case, body, motion), case.grid.least_width(), case.grid.dims);
         let count = |spacing: f64| {
             (0..dims).map(|a| (bounds.size()[a] + 2.0 * MARGIN * width) / spacing + 2.0).product::<f64>()
@@ -91,8 +68,7 @@ impl Lattice {
     pub fn all(case: &Case, motions: &[Motion], device: &mut Device) -> Result<(Vec<Option<Self>>, Buffer)> {
         let (mut lattices, mut distances) = (Vec::new(), Vec::new());
         for (index, (body, motion)) in case.bodies.iter().zip(motions).enumerate() {
-            let lattice =
-                (!matches!(body.shape, Shape::Ball { .. })).then(|| Self::new(case, body, motion, distances.len()));
+            let lattice = (!body.shape.is_ball()).then(|| Self::new(case, body, motion, distances.len()));
             let refused = |problem| {
                 Error::Input(format!("{}: `patch_ib({})%geometry`: {problem}", case.path.display(), index + 1))
             };

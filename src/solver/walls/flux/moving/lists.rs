@@ -5,6 +5,7 @@ use fluxwall_kernels::Real;
 use fluxwall_kernels::math::{TINY, dot, scaled, sum, zip_with};
 use fluxwall_kernels::trace::{Field, Value};
 use fluxwall_kernels::wall::flux_wall::{diffusion_length, standoff};
+use fluxwall_kernels::wall::redistribution::Pool;
 use fluxwall_kernels::wall::sharing::{length_along, privacy};
 use fluxwall_kernels::wall::slopes::{gradient_weights, say};
 
@@ -312,7 +313,7 @@ impl Sources {
         let [members, memberships] =
             [pools, cells].map(|count| shop.allocate("pool_entries", Layout::list(count * most + 1, 2)));
         let (members, memberships) = (members?, memberships?);
-        let results = shop.allocate("pooled", Layout::list(pools, 2 * shop.case.model.conserved_count() + 1))?;
+        let results = shop.allocate("pooled", Layout::list(pools, Pool::<f64>::count(&shop.case.model)))?;
         let own_share = |known: &Known, own: Value| {
             known.requests.get(own, |requests| requests.has_pool)
                 * known.settlements.get(own, |settled| settled.retained)

@@ -30,15 +30,11 @@ use crate::parallel::{Block, Ranks};
 use crate::solver::Pose;
 use crate::solver::columns::{Column, load_each};
 use crate::solver::fields::{Fields, SOLID, Stage, volume_component};
+use crate::solver::walls::lists::with_room;
 use crate::solver::walls::tally::{BodyLoad, Piece, SurfaceRecord, Tally};
 
 /// How many layers outside the block cells are listed. The halo is as deep.
 pub(in crate::solver) const LISTED: usize = 4;
-
-/// A list's length, with room for its contents to grow.
-pub(in crate::solver::walls) fn with_room(count: usize) -> usize {
-    count + count / 10 + 64
-}
 
 /// All that has room for a certain number of cells.
 struct Lists {

@@ -11,11 +11,11 @@ use crate::Result;
 use crate::backend::{Binder, Buffer, Device, Layout};
 use crate::case::{Case, Motion};
 use crate::geometry::cut::fold;
-use crate::geometry::{Shape, norm};
+use crate::geometry::norm;
 use crate::parallel::Block;
 use crate::solver::Pose;
 use crate::solver::columns::{Column, Columns, load_each};
-use crate::solver::walls::lists::{WallColumns, per_body, wall_columns};
+use crate::solver::walls::lists::{WallColumns, per_body, wall_columns, with_room};
 
 /// The gap that a free body keeps to a side of the domain that it can hit, in cell widths.
 const SIDE_GAP: f64 = 0.5;
@@ -52,7 +52,6 @@ impl BodyColumns {
         let lattice = |body: &usize| {
             lattices[*body].unwrap_or(Lattice { nodes: crate::backend::Region::whole([2; 3]), spacing: 1.0, first: 0 })
         };
-        let is_ball = |shape: &Shape| matches!(shape, Shape::Ball { .. });
         let curvature =
             |&body: &usize| case.bodies[body].curvature([0.0; 3]) * case.bodies[body].reach() / poses[body].radius;
         let axis = |body: &usize, a: usize| {
@@ -63,7 +62,7 @@ impl BodyColumns {
             centre: columns.add_vectors(dims, |&body| poses[body].position),
             radius: columns.add(|&body| poses[body].radius),
             sign: per_body(columns, case, own, |body| if body.is_inside_out() { -1.0 } else { 1.0 }),
-            curvature: columns.add(|body| if is_ball(&case.bodies[*body].shape) { curvature(body) } else { 0.0 }),
+            curvature: columns.add(|body| if case.bodies[*body].shape.is_ball() { curvature(body) } else { 0.0 }),
             is_free: if motions.iter().any(Motion::is_free) {
                 columns.add(|&body| motions[body].is_free().into())
             } else {
@@ -73,7 +72,7 @@ impl BodyColumns {
             spin: columns.add_vectors(3, |&body| poses[body].spin),
             growth: columns.add(|&body| poses[body].growth()),
             lattice: LatticeColumns {
-                is_used: per_body(columns, case, own, |body| (!is_ball(&body.shape)).into()),
+                is_used: per_body(columns, case, own, |body| (!body.shape.is_ball()).into()),
                 first: columns.add(|body| lattice(body).first as f64),
                 spacing: columns.add(|body| lattice(body).spacing),
                 counts: columns.add_vectors(dims, |body| lattice(body).nodes.extent.map(|count| count as f64)),
@@ -169,7 +168,7 @@ impl Scene {
         let outgrows = count >= self.entries.layout().interior().count();
         if outgrows {
             device.release(self.entries);
-            self.entries = device.allocate("tile_entries", Layout::list(super::with_room(count), 2))?;
+            self.entries = device.allocate("tile_entries", Layout::list(with_room(count), 2))?;
         }
         let mut entries = vec![vec![0.0; self.entries.layout().interior().count()]; 2];
         self.entry_bodies.resize(count, 0);

@@ -11,14 +11,14 @@ use super::census::Census;
 use super::cuts::Cuts;
 use super::scene::Scene;
 use super::tables::{Table, Workshop};
-use crate::Result;
 use crate::backend::{Buffer, Device, Launch, Layout, Purpose};
 use crate::case::Case;
 use crate::parallel::Ranks;
 use crate::solver::columns::{Column, load_each};
-use crate::solver::walls::tally::{BodyLoad, Tally};
+use crate::solver::walls::tally::{BodyLoad, OPENING_TERMS, Tally, opening_terms};
+use crate::{Error, Result};
 
-/// The parts of a scale in the leading number, and the parts of that in the other. A term may be 2²⁸ of its scale.
+/// The parts of a scale in the leading number, and the parts of that in the other. Sums are exact up to terms of 2²⁸ scales.
 const PARTS: [f64; 2] = [(1u64 << 16) as f64, (1u64 << 40) as f64];
 
 pub(super) struct Totals {
@@ -32,14 +32,23 @@ pub(super) struct Totals {
     values: Vec<f64>,
 }
 
-/// The size of each term of [`BodyLoad::from_sums`] on the smallest face, from the initial state of the first cell.
+/// The size of each term of [`BodyLoad::from_sums`] on the smallest face, then of the [`opening_terms`].
 fn scales(case: &Case) -> Vec<f64> {
-    let (point, width) = (case.first_point(), case.grid.least_width());
+    let (point, width) = (&case.typical, case.grid.least_width());
     let speed = point.sound_speed + point.speed_squared.sqrt();
-    let area = width.powi((case.grid.dims + usize::from(case.grid.axisymmetric)) as i32 - 1);
+    let area = width.powi(case.grid.space_dims() as i32 - 1);
     let (flow, force) = (point.density * speed * area, point.density * speed * speed * area);
     let rest = [area, force * speed, area, force * speed];
-    [&[force; 6][..], &[force * width; 3], &rest, &vec![flow; case.model.mass_count()]].concat()
+    [
+        &[force; 6][..],
+        &[force * width; 3],
+        &rest,
+        &vec![flow; case.model.mass_count()],
+        &[area, force],
+        &[area; 3],
+        &[area * width; 3],
+    ]
+    .concat()
 }
 
 /// One patch's terms.
@@ -47,11 +56,12 @@ fn terms(case: &Case, cut: Field, cuts: &Cuts, means: &[Value]) -> Vec<Value> {
     let (area, dims) = (cuts.area.load(cut), case.grid.dims);
     let (masses, rest) = means.split_at(case.model.mass_count());
     let (momentum, &[energy, pressure, temperature]) = rest.split_at(dims) else { unreachable!() };
+    let (arm, normal, twist) = (load_each(&cuts.arm, cut), load_each(&cuts.normal, cut), load_each(&cuts.twist, cut));
+    let mut opening = opening_terms(area, pressure, &normal, &arm);
+    opening[5..].iter_mut().zip(&twist).for_each(|(moment, &twist)| *moment += twist);
     let in_space = |vector: Vec<Value>| [vector, vec![0.0.into(); 3 - dims]].concat();
-    let (pressed, force) = (scaled(&load_each(&cuts.normal, cut), -pressure * area), scaled(momentum, -area));
-    let torque = zip_with(&cross(&load_each(&cuts.arm, cut), &force), &load_each(&cuts.twist, cut), |own, twist| {
-        own - pressure * twist
-    });
+    let (pressed, force) = (scaled(&normal, -pressure * area), scaled(momentum, -area));
+    let torque = zip_with(&cross(&arm, &force), &twist, |own, twist| own - pressure * twist);
     let (others, work) =
         (zip_with(&force, &pressed, |all, pressed| all - pressed), dot(&force, &load_each(&cuts.motion, cut)));
     [
@@ -60,6 +70,7 @@ fn terms(case: &Case, cut: Field, cuts: &Cuts, means: &[Value]) -> Vec<Value> {
         torque,
         vec![area, -energy * area - work, temperature * area, work],
         scaled(masses, area),
+        opening,
     ]
     .concat()
 }
@@ -127,8 +138,18 @@ impl Totals {
             let [leading, rest] = [0, 1].map(|limb| totals[(2 * term + limb) * bodies + body] as f64);
             (leading + rest / PARTS[1]) / self.factors[term]
         };
+        if (0..self.factors.len() * 2)
+            .step_by(2)
+            .any(|limb| totals[limb * bodies..][..bodies].iter().any(|total| total.unsigned_abs() > 1 << 58))
+        {
+            return Err(Error::Flow(
+                "a body's load has grown over 10¹² times that of the initial state on one face".to_owned(),
+            ));
+        }
         let load = |body: usize| {
-            BodyLoad::from_sums(case, &Vec::from_iter((0..self.factors.len()).map(|term| sum(body, term))))
+            let sums = Vec::from_iter((0..self.factors.len()).map(|term| sum(body, term)));
+            let (own, opening) = sums.split_at(sums.len() - OPENING_TERMS);
+            BodyLoad::from_sums(case, own).closed(case, opening)
         };
         Ok((0..bodies).map(load).collect())
     }
