@@ -76,12 +76,10 @@ fn check_spin(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: &Shape, spin:
 }
 
 fn lumped_solid(d: &Dictionary, key: &dyn Fn(&str) -> String, shape: &Shape, grid: &Grid) -> LumpedSolid {
-    let is_on_axis = || key("").starts_with("patch_ib") && d.real(&key("y_centroid")) == 0.0;
-    let volume = match *shape {
-        Shape::Ball { .. } | Shape::Cylinder { .. } if !grid.axisymmetric => Inertia::of(shape, grid.dims).volume,
-        Shape::Ball { radius, .. } if is_on_axis() => Inertia::of(&Shape::Ball { radius, dims: 3 }, 3).volume,
-        _ => 0.0,
-    };
+    let height = if key("").starts_with("patch_ib") { d.real(&key("y_centroid")) } else { f64::NAN };
+    let inertia = matches!(shape, Shape::Ball { .. } | Shape::Cylinder { .. })
+        .then(|| Inertia::on_grid(shape, [0.0, height, 0.0], grid));
+    let volume = inertia.flatten().map_or(0.0, |inertia| inertia.volume);
     d.require(volume > 0.0, &key("thermal_bc"), "a lumped body must be a circle, a sphere or a cylinder");
     let emissivity = d.real(&key("emissivity"));
     d.require(emissivity <= 1.0, &key("emissivity"), "must be at most 1");

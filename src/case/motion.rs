@@ -175,13 +175,13 @@ impl Request {
             needs(gives_mass, "min_radius", "needs `surface_reaction` or `v_blow`");
             needs(!d.is_off("ib_flux_wall"), "min_radius", "needs the flux wall; remove this or `ib_flux_wall`");
         }
-        let mut inertia = Inertia::of(&body.shape, grid.dims);
-        if grid.axisymmetric {
-            let is_sphere = body.shape.is_ball() && body.centre[1] == 0.0;
-            let has_mass = motion.is_free() || self.least_radius.is_some();
-            needs(is_sphere || !has_mass, "moving_ibm", "on an axisymmetric grid only a sphere can be free or shrink");
-            inertia = Inertia::of(&Shape::Ball { radius: body.reach(), dims: 3 }, 3);
-        }
+        let (inertia, has_mass) =
+            (Inertia::on_grid(&body.shape, body.centre, grid), motion.is_free() || self.least_radius.is_some());
+        needs(
+            inertia.is_some() || !has_mass,
+            "moving_ibm",
+            "on an axisymmetric grid only a sphere can be free or shrink",
+        );
         let size = body.bounds_from([0.0; 3], grid.dims).size();
         let fits = (0..grid.dims).all(|a| size[a] <= grid.axes[a].length());
         needs(
@@ -189,8 +189,9 @@ impl Request {
             "rho_solid",
             "the body is longer than the domain; give the `mass` of the part within it",
         );
-        motion.mass = self.mass.or(self.density.map(|density| density * inertia.volume)).unwrap_or(0.0);
-        Motion { inertia: Some(inertia), ..motion }
+        motion.mass =
+            self.mass.or(self.density.zip(inertia).map(|(density, inertia)| density * inertia.volume)).unwrap_or(0.0);
+        Motion { inertia, ..motion }
     }
 }
 

@@ -414,8 +414,9 @@ pub fn default(key: &str) -> serde_json::Value {
     declared.and_then(|parameter| serde_json::from_str(parameter.default).ok()).unwrap_or_default()
 }
 
-/// Whether a parameter gives a stored state its meaning: the grid, the equation of state and the bodies' shapes.
-pub fn is_fixed_on_restart(key: &str) -> bool {
+/// Whether a parameter gives a stored state its meaning: the grid, the equation of state and the bodies' shapes;
+/// and their masses, if some body `moves`.
+pub fn is_fixed_on_restart(key: &str, moves: bool) -> bool {
     #[rustfmt::skip]
     const OTHERS: &[&str] = &[
         "num_fluids", "chemistry", "fluid_pp(#)%gamma", "fluid_pp(#)%pi_inf", "fluid_pp(#)%qv", "ib", "num_ibs",
@@ -431,7 +432,8 @@ pub fn is_fixed_on_restart(key: &str) -> bool {
         "particle_cloud(#)%mass", "patch_ib(#)%min_radius", "particle_cloud(#)%min_radius",
     ];
     let grid = GROUPS[0].1.iter().map(|parameter| parameter.key);
-    grid.chain(OTHERS.iter().copied()).any(|pattern| super::keys::canonical(pattern, key).is_some())
+    (moves && key.ends_with("%rho_solid"))
+        || grid.chain(OTHERS.iter().copied()).any(|pattern| super::keys::canonical(pattern, key).is_some())
 }
 
 impl Kind {

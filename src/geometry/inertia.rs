@@ -21,7 +21,7 @@ pub struct Inertia {
 }
 
 impl Inertia {
-    pub fn of(shape: &Shape, dims: usize) -> Self {
+    fn of(shape: &Shape, dims: usize) -> Self {
         let aligned = |volume: f64, mut squares: Vector| {
             squares[dims..].fill(0.0);
             Self::new(volume, [0.0; 3], Matrix3::from_diagonal(&squares.into()))
@@ -35,6 +35,15 @@ impl Inertia {
                 aligned(2.0 * PI * r * r * h, [h * h / 3.0, r * r / 4.0, r * r / 4.0])
             }
             _ => Self::sampled(shape, dims),
+        }
+    }
+
+    /// Of the solid that a shape stands for on a grid. On an axisymmetric one it is known only for a sphere.
+    pub fn on_grid(shape: &Shape, centre: Vector, grid: &Grid) -> Option<Self> {
+        match *shape {
+            _ if !grid.axisymmetric => Some(Self::of(shape, grid.dims)),
+            Shape::Ball { radius, .. } if centre[1] == 0.0 => Some(Self::of(&Shape::Ball { radius, dims: 3 }, 3)),
+            _ => None,
         }
     }
 

@@ -79,9 +79,8 @@ impl Header {
             let [then, now] =
                 [&self.case, &case.resolved].map(|given| given.get(key).cloned().unwrap_or(parameters::default(key)));
             let same = then == now || then.as_f64().is_some_and(|then| now.as_f64() == Some(then));
-            let is_fixed =
-                parameters::is_fixed_on_restart(key) || (case.motion.is_some() && key.ends_with("%rho_solid"));
-            (!same && is_fixed).then(|| format!("`{key}` was {then} and is now {now}"))
+            (!same && parameters::is_fixed_on_restart(key, case.motion.is_some()))
+                .then(|| format!("`{key}` was {then} and is now {now}"))
         };
         let mut conflicts: Vec<String> = keys.into_iter().filter_map(changed).collect();
         let was_started = self.case.get("statistics_start").and_then(Value::as_f64);

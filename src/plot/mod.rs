@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 
 use lines::{Line, LinePlot};
 use map::Map;
+pub use slice::Plane;
 use slice::Slice;
-pub use slice::{COMPUTED, Plane};
 
 use crate::output::Stored;
 use crate::{Error, Result};
@@ -38,10 +38,15 @@ fn run_name(folder: &Path) -> String {
     full.file_name().unwrap_or(folder.as_os_str()).to_string_lossy().into_owned()
 }
 
-/// The least and the greatest of the finite values, kept apart.
-fn span(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
+/// The least and the greatest of the finite values.
+fn extremes(values: impl IntoIterator<Item = f64>) -> Option<[f64; 2]> {
     let finite = values.into_iter().filter(|value| value.is_finite());
-    let [low, high] = finite.map(|value| [value; 2]).reduce(|[a, b], [c, d]| [a.min(c), b.max(d)]).unwrap_or([0.0; 2]);
+    finite.map(|value| [value; 2]).reduce(|[a, b], [c, d]| [a.min(c), b.max(d)])
+}
+
+/// The same, kept apart.
+fn span(values: impl IntoIterator<Item = f64>) -> [f64; 2] {
+    let [low, high] = extremes(values).unwrap_or([0.0; 2]);
     let least_gap = if low == 0.0 && high == 0.0 { 1.0 } else { 1e-6 * low.abs().max(high.abs()) };
     let margin = (least_gap - (high - low)).max(0.0) / 2.0;
     [low - margin, high + margin]
@@ -66,7 +71,7 @@ impl View {
             |index: usize| saves.iter().map(|run| Slice::read(&run[index], self)).collect::<Result<Vec<Slice>>>();
         let mut ends = Vec::new();
         for index in (0..frames).filter(|_| self.range.is_none()) {
-            ends.extend(frame(index)?.iter().flat_map(Slice::in_fluid).fold(None, widen).into_iter().flatten());
+            ends.extend(extremes(frame(index)?.iter().flat_map(Slice::in_fluid)).into_iter().flatten());
         }
         let (first, range) = (frame(0)?, self.range.unwrap_or_else(|| span(ends)));
         if runs.len() > 1 && first.iter().any(|slice| !slice.is_profile()) {
@@ -87,10 +92,6 @@ impl View {
         })?;
         Ok(path)
     }
-}
-
-fn widen(ends: Option<[f64; 2]>, value: f64) -> Option<[f64; 2]> {
-    Some(ends.map_or([value; 2], |[low, high]| [low.min(value), high.max(value)]))
 }
 
 fn file_name(quantity: &str, is_animated: bool) -> String {

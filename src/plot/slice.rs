@@ -9,7 +9,7 @@ use crate::output::Stored;
 use crate::{Error, Result};
 
 /// The fields that are worked out from the saved ones: their names and units.
-pub const COMPUTED: [(&str, &str); 3] = [("speed", "m/s"), ("vorticity", "1/s"), ("schlieren", "1")];
+const COMPUTED: [(&str, &str); 3] = [("speed", "m/s"), ("vorticity", "1/s"), ("schlieren", "1")];
 /// A schlieren picture is `exp(−k|∇ρ|/max|∇ρ|)`, with this k (Quirk & Karni 1996).
 const SCHLIEREN_CONTRAST: f64 = 10.0;
 

@@ -32,12 +32,12 @@ pub use memory::{Coverages, Memory};
 pub use motion::Pose;
 use motion::Stride;
 pub use occupancy::{Occupancy, PartCell};
-use plan::Plan;
+use plan::{Plan, Routines};
 pub use probes::Reading;
 pub use snapshot::{
     Snapshot, Variable, budget_names, conserved_names, material_names, state_names, statistics_names, variable_names,
 };
-use tasks::{Routine, Task};
+use tasks::Routine;
 pub use walls::{BodyLoad, SurfaceRecord};
 
 use crate::backend::{Cell, Device, Launch, Phase};
@@ -60,26 +60,6 @@ pub struct Simulation {
     survey: Option<Survey>,
     loads: Vec<BodyLoad>,
     memory: Memory,
-}
-
-struct Routines {
-    prelude: Routine,
-    step: Routine,
-    /// What works out the derived fields.
-    derivation: Routine,
-}
-
-impl Routines {
-    /// Compiles them all, together with one more.
-    fn prepare(case: &Case, plan: &Plan, other: Vec<Task>, device: &mut Device) -> Result<(Vec<Self>, Routine)> {
-        let parities = if case.scheme.stages.len() % 2 == 1 { plan.fields.primitives.len() } else { 1 };
-        let lists = (0..parities)
-            .flat_map(|parity| [Plan::prelude, Plan::step, Plan::derive].map(|tasks| tasks(plan, case, parity)));
-        let mut routines = Routine::prepare(device, lists.chain([other]).collect())?.into_iter();
-        let mut next = || routines.next().expect("there is one for each list");
-        let all = (0..parities).map(|_| Self { prelude: next(), step: next(), derivation: next() }).collect();
-        Ok((all, next()))
-    }
 }
 
 /// A cell as messages name it.

@@ -8,7 +8,7 @@ use super::fields::{Fields, Stage};
 use super::halo::Halo;
 use super::probes::Probes;
 use super::sweep::Sweep;
-use super::tasks::{Task, launches};
+use super::tasks::{Routine, Task, launches};
 use super::walls::{Geometry, WallKernels};
 use super::{derived, drive, update, viscous};
 use crate::backend::{Buffer, Device, Launch};
@@ -24,6 +24,27 @@ pub(super) struct Plan {
     pub probes: Probes,
     pub halo: Halo,
     characteristic: Vec<CharacteristicSide>,
+}
+
+/// What is compiled for the steps that start from one array of primitive variables.
+pub(super) struct Routines {
+    pub prelude: Routine,
+    pub step: Routine,
+    /// What works out the derived fields.
+    pub derivation: Routine,
+}
+
+impl Routines {
+    /// Compiles them all, together with one more.
+    pub fn prepare(case: &Case, plan: &Plan, other: Vec<Task>, device: &mut Device) -> Result<(Vec<Self>, Routine)> {
+        let parities = if case.scheme.stages.len() % 2 == 1 { plan.fields.primitives.len() } else { 1 };
+        let lists = (0..parities)
+            .flat_map(|parity| [Plan::prelude, Plan::step, Plan::derive].map(|tasks| tasks(plan, case, parity)));
+        let mut routines = Routine::prepare(device, lists.chain([other]).collect())?.into_iter();
+        let mut next = || routines.next().expect("there is one for each list");
+        let all = (0..parities).map(|_| Self { prelude: next(), step: next(), derivation: next() }).collect();
+        Ok((all, next()))
+    }
 }
 
 impl Plan {

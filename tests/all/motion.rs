@@ -174,6 +174,14 @@ fn a_cold_cylinder_feels_the_same_whether_it_or_the_gas_moves() {
     assert_within_bounds(&[miss("force", force, 1.0, 0.03), miss("heat", heat, 1.0, 0.03), largest(&ripples) / 0.25]);
 }
 
+#[test]
+fn a_sphere_on_the_axis_feels_the_same_whether_it_or_the_gas_moves() {
+    let ring = json!({"cyl_coord": true, "y_domain.beg": 0, "n": 47, "patch_ib.1.Twall": 1.5});
+    let [force, heat, ..] =
+        twins(regridded("galilean_twin", &[160]).sides(1, "reflective", "slip_wall").with(ring).steps(400, 4.0));
+    assert_within_bounds(&[miss("force", force, 1.0, 0.03), miss("heat", heat, 1.0, 0.03)]);
+}
+
 /// The errors of the cylinder's place over their bound, against Liu et al. (2025).
 fn lift_off(cells: usize, changes: Value, bound: f64) -> [f64; 2] {
     let place = regridded("lift_off", &[cells, cells / 5]).with(changes).run().memory.poses[0].position;
@@ -281,6 +289,16 @@ fn a_shrinking_particle_loses_what_the_gas_gains() {
         after[3] / before[3]
     });
     assert!(radii[0] < 0.999 && (0.82..=0.25 / 0.3).contains(&radii[1]), "{radii:?}");
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn validation_carried_carbon_burns_as_it_does_at_rest() {
+    let periodic = case("carbon_cylinder").sides(0, "periodic", "periodic").sides(1, "periodic", "periodic");
+    let carried = json!({"patch_ib.1.moving_ibm": 1, "patch_ib.1.vel.1": 30, "patch_icpp.1.vel.1": 30, "patch_ib.1.vel.2": 17, "patch_icpp.1.vel.2": 17});
+    let [moving, fixed] =
+        [carried, json!({})].map(|changes| periodic.clone().with(changes).run().memory.wall_totals[..11].iter().sum());
+    assert_within_bounds(&[miss("carbon burnt", moving, fixed, 0.05)]);
 }
 
 /// Each element's mass in the gas and in the particles, which are carbon.
@@ -440,8 +458,7 @@ fn a_body_may_pierce_the_surface_of_water() {
         let worst = largest(&errors(&with_bodies(tank.clone(), &[still]).run(), "velocity_y", |_| 0.0));
         assert!(worst < 1e-6, "{worst}");
     }
-    let [start, end] =
-        ends(&with_bodies(tank.until(4e-3, 0.3), &[free_ball(&[0.5, 0.56], 0.12, 2000.0, json!({"vel.2": -40}))]));
+    let [start, end] = ends(&with_bodies(tank, &[free_ball(&[0.5, 0.56], 0.12, 2000.0, json!({"vel.2": -40}))]));
     (0..2).for_each(|fluid| assert_near(budget(&end)[fluid], budget(&start)[fluid], 1e-12));
     assert!((-35.0..-10.0).contains(&end.memory.poses[0].velocity[1]), "{:?}", end.memory.poses[0]);
 }

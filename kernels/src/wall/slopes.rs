@@ -90,9 +90,11 @@ impl<R: Real> Slopes<R> {
         let rises = |k: usize| all.iter().map(|own| own[k]).collect::<Vec<R>>();
         let weights = |axis: usize| neighbours.iter().map(|(_, weights)| weights[axis]).collect::<Vec<R>>();
         let gradient = |k: usize| (0..model.dims).map(|axis| dot(&rises(k), &weights(axis))).collect();
+        // A heavy cell's face must not turn as light as the fluid beyond it, which its pressure would then shake.
+        let reach = if model.density_count() > 1 { 0.5 } else { 1.0 };
         let slack = |(k, scale): (usize, R)| {
             let [up, down] = [R::max, R::min].map(|furthest| rises(k).into_iter().reduce(furthest).expect("two sides"));
-            up.min(-down).max(scale * UNLIMITED)
+            (up.min(-down) * reach).max(scale * UNLIMITED)
         };
         Self {
             gradients: (0..values.len()).map(gradient).collect(),

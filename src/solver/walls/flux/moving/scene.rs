@@ -70,7 +70,7 @@ impl BodyColumns {
             },
             velocity: columns.add_vectors(dims, |&body| poses[body].velocity),
             spin: columns.add_vectors(3, |&body| poses[body].spin),
-            growth: columns.add(|&body| poses[body].growth()),
+            growth: columns.add(|&body| poses[body].growth),
             lattice: LatticeColumns {
                 is_used: per_body(columns, case, own, |body| (!body.shape.is_ball()).into()),
                 first: columns.add(|body| lattice(body).first as f64),
