@@ -4,6 +4,7 @@ use std::ops::Range;
 
 /// Values in a cache line, and in the widest SIMD vector.
 pub(super) const LINE: usize = 8;
+const SHORT_ROW: usize = 4 * LINE;
 
 /// A cell's indices. Those of halo cells are negative, or past the count.
 pub type Cell = [i64; 3];
@@ -132,8 +133,13 @@ impl Layout {
     }
 
     /// The distance between components: an odd number of cache lines, so that rows spread over the cache's sets.
+    /// A grid's short rows are packed instead, since padding would take much of the bandwidth.
     pub fn pitch(&self) -> usize {
-        if self.cells[0].is_some() { (self.stored().extent[0].div_ceil(LINE) | 1) * LINE } else { 1 }
+        match (self.cells[0], self.stored().extent[0]) {
+            (None, _) => 1,
+            (_, length) if self.halo[0] > 0 && length <= SHORT_ROW => length,
+            (_, length) => (length.div_ceil(LINE) | 1) * LINE,
+        }
     }
 
     /// The values of all components in one row along x.
@@ -145,7 +151,7 @@ impl Layout {
         self.stored().extent[1] * self.stored().extent[2]
     }
 
-    /// Where the first row begins, so that each row's interior starts a cache line.
+    /// Where the first row begins, so that each padded row's interior starts a cache line.
     pub(super) fn lead(&self) -> usize {
         self.halo[0].next_multiple_of(LINE) - self.halo[0]
     }
