@@ -8,7 +8,7 @@ use cudarc::driver::{CudaContext, CudaStream, DriverError, result as call, sys};
 use cudarc::nvrtc;
 
 use super::pattern::THREADS;
-use super::{Call, Compiler, Driver, Handle};
+use super::{Call, Compiler, Driver, Handle, Node};
 use crate::{Error, Result};
 
 pub(super) fn driver_is_present() -> bool {
@@ -68,6 +68,30 @@ impl Cuda {
         self.context.bind_to_thread()?;
         Ok(self.stream.cu_stream())
     }
+}
+
+/// # Safety
+/// The graph must be alive and hold the earlier nodes, and the call's arguments must suit its function.
+unsafe fn add_node(
+    graph: sys::CUgraph,
+    call: &Call,
+    after: &[sys::CUgraphNode],
+    is_urgent: bool,
+) -> std::result::Result<sys::CUgraphNode, DriverError> {
+    let (mut node, mut arguments) = (null_mut(), call.argument_pointers());
+    // SAFETY: a node copies its arguments, and zero is the default of every other parameter.
+    unsafe {
+        let (mut kernel, mut value): (sys::CUDA_KERNEL_NODE_PARAMS, sys::CUlaunchAttributeValue) = std::mem::zeroed();
+        (kernel.func, kernel.kernelParams) = (call.function as _, arguments.as_mut_ptr());
+        [kernel.gridDimX, kernel.gridDimY, kernel.gridDimZ] = call.grid;
+        [kernel.blockDimX, kernel.blockDimY, kernel.blockDimZ] = [THREADS as u32, 1, 1];
+        sys::cuGraphAddKernelNode_v2(&mut node, graph, after.as_ptr(), after.len(), &kernel).result()?;
+        // Lower numbers go first.
+        value.priority = -i32::from(is_urgent);
+        sys::cuGraphKernelNodeSetAttribute(node, sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PRIORITY, &value)
+            .result()?;
+    }
+    Ok(node)
 }
 
 impl Driver for Cuda {
@@ -145,23 +169,19 @@ impl Driver for Cuda {
         Ok(unsafe { call::launch_kernel(function, grid, (THREADS as u32, 1, 1), 0, self.stream()?, arguments) }?)
     }
 
-    unsafe fn graph(&mut self, calls: &[Call], predecessors: &[Vec<usize>]) -> Result<Handle> {
+    unsafe fn graph(&mut self, calls: &[Call], nodes: &[Node]) -> Result<Handle> {
+        const USE_NODE_PRIORITY: u64 = 8;
         self.stream()?;
-        let (mut graph, mut executable, mut nodes) = (null_mut(), null_mut(), vec![null_mut(); calls.len()]);
-        // SAFETY: the caller vouches for the arguments, which a node copies. Zero is the default of every other
-        // parameter, and an executable graph does not need the graph it was made from.
+        let (mut graph, mut executable, mut added) = (null_mut(), null_mut(), Vec::new());
+        // SAFETY: the caller vouches for the arguments. An executable graph does not need the graph it was made from.
         unsafe {
             sys::cuGraphCreate(&mut graph, 0).result()?;
-            let added = calls.iter().zip(predecessors).enumerate().try_for_each(|(own, (call, earlier))| {
-                let earlier: Vec<sys::CUgraphNode> = earlier.iter().map(|&node| nodes[node]).collect();
-                let (mut node, mut arguments): (sys::CUDA_KERNEL_NODE_PARAMS, _) =
-                    (std::mem::zeroed(), call.argument_pointers());
-                (node.func, node.kernelParams) = (call.function as _, arguments.as_mut_ptr());
-                [node.gridDimX, node.gridDimY, node.gridDimZ] = call.grid;
-                [node.blockDimX, node.blockDimY, node.blockDimZ] = [THREADS as u32, 1, 1];
-                sys::cuGraphAddKernelNode_v2(&mut nodes[own], graph, earlier.as_ptr(), earlier.len(), &node).result()
+            let filled = nodes.iter().try_for_each(|node| {
+                let after: Vec<sys::CUgraphNode> = node.after.iter().map(|&earlier| added[earlier]).collect();
+                add_node(graph, &calls[node.launch], &after, node.is_urgent).map(|new| added.push(new))
             });
-            let made = added.and_then(|()| sys::cuGraphInstantiateWithFlags(&mut executable, graph, 0).result());
+            let made = filled
+                .and_then(|()| sys::cuGraphInstantiateWithFlags(&mut executable, graph, USE_NODE_PRIORITY).result());
             call::graph::destroy(graph).and(made)?;
         }
         self.graphs.push(executable as Handle);

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use cubecl_hip_sys as sys;
 
 use super::pattern::THREADS;
-use super::{Call, Compiler, Driver, Handle};
+use super::{Call, Compiler, Driver, Handle, Node};
 use crate::{Error, Result};
 
 /// The node through which ROCm reaches its devices.
@@ -177,7 +177,7 @@ impl Driver for Hip {
     }
 
     /// HIP documents module functions in graphs only by way of capture, so the calls keep their order.
-    unsafe fn graph(&mut self, calls: &[Call], _: &[Vec<usize>]) -> Result<Handle> {
+    unsafe fn graph(&mut self, calls: &[Call], _: &[Node]) -> Result<Handle> {
         let stream = self.stream()?;
         // SAFETY: the caller vouches for the arguments, and an executable graph does not need the one it was made from.
         unsafe {

@@ -17,6 +17,7 @@ pub use audit::{Audit, Resources, audit, resources};
 use rayon::prelude::*;
 use source::SourceOptions;
 
+use self::order::Node;
 use self::pattern::Form;
 use super::{Backend, DeviceOptions, Launch, Purpose};
 use crate::{Error, Result};
@@ -98,11 +99,11 @@ trait Driver: Send {
     /// # Safety
     /// The arguments must be those that the function takes, and keep it inside its allocations.
     unsafe fn launch(&self, call: &Call) -> Result<()>;
-    /// Records calls without running them. They may overlap, except that each waits for its `predecessors`.
+    /// Records calls without running them. They may overlap, except that each waits as its node says.
     ///
     /// # Safety
     /// As for [`Driver::launch`], whenever the graph is replayed.
-    unsafe fn graph(&mut self, calls: &[Call], predecessors: &[Vec<usize>]) -> Result<Handle>;
+    unsafe fn graph(&mut self, calls: &[Call], nodes: &[Node]) -> Result<Handle>;
     fn replay(&self, graph: Handle) -> Result<()>;
     /// Queues the `nth` of a reusable set of events.
     fn record(&mut self, nth: usize) -> Result<()>;
@@ -285,9 +286,9 @@ impl Backend for Gpu {
         let graph = match queue.graph {
             Some(graph) => graph,
             None => {
-                let predecessors = order::predecessors(queue.calls.iter().map(|call| &call.launch));
+                let nodes = order::graph(&Vec::from_iter(queue.calls.iter().map(|call| &call.launch)));
                 // SAFETY: as in `start`; the device checks that a program's arrays are alive before it runs.
-                *queue.graph.insert(unsafe { self.driver.graph(&queue.calls, &predecessors) }?)
+                *queue.graph.insert(unsafe { self.driver.graph(&queue.calls, &nodes) }?)
             }
         };
         self.driver.replay(graph)

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use fluxwall_kernels::trace::Op;
 
+use super::pattern::is_small;
 use crate::backend::Launch;
 
 /// The last launch that wrote a component of an array, and those that have read it since.
@@ -13,12 +14,43 @@ struct Uses {
     readers: Vec<usize>,
 }
 
-/// For each launch, the earlier ones that it follows. Reductions commute, and only the host reads their results.
-pub(super) fn predecessors<'a>(launches: impl Iterator<Item = &'a Launch>) -> Vec<Vec<usize>> {
+/// A launch's place in a graph.
+#[derive(Debug, PartialEq)]
+pub(super) struct Node {
+    /// Its number in the program.
+    pub launch: usize,
+    /// The earlier nodes that it waits for.
+    pub after: Vec<usize>,
+    /// It gets the next free room on the device.
+    pub is_urgent: bool,
+}
+
+/// A program's graph, in an order in which it may also run one by one.
+///
+/// A chain of small launches hides beside a large one only if it gets room before that fills the device, since blocks
+/// are not pre-empted. So small launches are urgent, and a large one waits for the small ones of lesser depth.
+pub(super) fn graph(launches: &[&Launch]) -> Vec<Node> {
+    let mut depths: Vec<usize> = Vec::new();
+    for earlier in predecessors(launches, |_, _| false) {
+        depths.push(earlier.iter().map(|&other| depths[other] + 1).max().unwrap_or(0));
+    }
+    let mut order = Vec::from_iter(0..launches.len());
+    order.sort_by_key(|&launch| (depths[launch], !is_small(launches[launch])));
+    let sorted: Vec<&Launch> = order.iter().map(|&launch| launches[launch]).collect();
+    let gives_way = |own: usize, other: usize| {
+        !is_small(sorted[own]) && is_small(sorted[other]) && depths[order[other]] < depths[order[own]]
+    };
+    let node = |(after, &launch)| Node { launch, after, is_urgent: is_small(launches[launch]) };
+    predecessors(&sorted, gives_way).into_iter().zip(&order).map(node).collect()
+}
+
+/// For each launch, the earlier ones that it follows: those it conflicts with, and those it gives way to. Reductions
+/// commute, and only the host reads their results.
+fn predecessors(launches: &[&Launch], gives_way: impl Fn(usize, usize) -> bool) -> Vec<Vec<usize>> {
     let mut uses: HashMap<(usize, usize), Uses> = HashMap::new();
     let mut ancestors: Vec<Vec<bool>> = Vec::new();
-    let direct = |(own, launch): (usize, &Launch)| {
-        let mut earlier = Vec::new();
+    let direct = |(own, launch): (usize, &&Launch)| {
+        let mut earlier = Vec::from_iter((0..own).filter(|&other| gives_way(own, other)));
         for &op in launch.kernel.ops.iter().filter(|op| !matches!(op, Op::Reduce(..))) {
             let Some(access) = op.reads().or(op.writes()) else { continue };
             let uses = uses.entry(launch.bindings[access.slot].component(access)).or_default();
@@ -44,24 +76,36 @@ pub(super) fn predecessors<'a>(launches: impl Iterator<Item = &'a Launch>) -> Ve
         ancestors.push(reached);
         earlier
     };
-    launches.enumerate().map(direct).collect()
+    launches.iter().enumerate().map(direct).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::{Device, Layout};
+    use crate::backend::{Device, Layout, Region};
 
-    #[test]
-    fn only_true_conflicts_order_launches() {
-        let array = Device::dry().allocate("array", Layout::list(4, 4)).unwrap();
-        let copy = |from: usize, to: usize| {
-            Launch::map("copy", array.layout().interior(), |binder| {
+    /// Each launch copies some points from one component to another. Gives each node's launch and predecessors.
+    fn graph_of(copies: &[(usize, usize, usize)]) -> Vec<(usize, Vec<usize>)> {
+        let array = Device::dry().allocate("array", Layout::list(1 << 20, 6)).unwrap();
+        let copy = |&(points, from, to): &(usize, usize, usize)| {
+            Launch::map("copy", Region::whole([points, 1, 1]), |binder| {
                 let value = binder.at(array).load(from);
                 binder.starting_at(array, to).store(0, value);
             })
         };
-        let launches = [copy(0, 1), copy(0, 2), copy(1, 3), copy(3, 0)];
-        assert_eq!(predecessors(launches.iter()), [vec![], vec![], vec![0], vec![2, 1]]);
+        let launches: Vec<Launch> = copies.iter().map(copy).collect();
+        graph(&Vec::from_iter(&launches)).into_iter().map(|node| (node.launch, node.after)).collect()
+    }
+
+    #[test]
+    fn only_true_conflicts_order_small_launches() {
+        let nodes = graph_of(&[(4, 0, 1), (4, 0, 2), (4, 1, 3), (4, 3, 0)]);
+        assert_eq!(nodes, [(0, vec![]), (1, vec![]), (2, vec![0]), (3, vec![2, 1])]);
+    }
+
+    #[test]
+    fn a_large_launch_waits_for_small_ones_of_lesser_depth() {
+        let nodes = graph_of(&[(1 << 20, 0, 1), (1 << 20, 1, 2), (4, 3, 4), (4, 4, 5)]);
+        assert_eq!(nodes, [(2, vec![]), (0, vec![]), (3, vec![0]), (1, vec![1, 0])]);
     }
 }

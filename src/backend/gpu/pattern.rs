@@ -42,12 +42,17 @@ impl Form {
     /// The fastest first, then those that leave more room for values.
     pub fn candidates(launch: &Launch) -> Vec<Self> {
         let (pattern, kernel) = (Pattern::of(launch), &launch.kernel);
-        let is_small_map = matches!(pattern, Pattern::Map { .. }) && launch.points() < THREADS_TO_FILL / 2;
+        let is_small_map = matches!(pattern, Pattern::Map { .. }) && is_small(launch);
         let most = if is_small_map || kernel.count(Op::is_arithmetic) > HEAVY { 2 } else { 3 };
         let unmarched = if let Pattern::March { axis, .. } = pattern { Some(Pattern::Shared { axis }) } else { None };
         let forms = (2..=most).rev().map(|resident_blocks| Self { pattern, resident_blocks });
         forms.chain(unmarched.map(|pattern| Self { pattern, resident_blocks: 2 })).collect()
     }
+}
+
+/// Whether a launch leaves much of a large GPU idle, so that its time is that of one thread.
+pub(super) fn is_small(launch: &Launch) -> bool {
+    launch.points() < THREADS_TO_FILL / 2
 }
 
 /// The most parts, up to a few, into which a kernel on few points splits without repeating much of its work.
