@@ -17,6 +17,39 @@ fn strict_backends_give_the_same_bits_on_every_golden() {
     fluxwall(&format!("test --strict --backend {}", list(&[Portable, Avx2, Avx512, Cuda, Hip])), &[]).ends(0);
 }
 
+/// Pairs from the whole range of exponents: special values, and quotients on or beside the middle between two doubles.
+fn hard_divisions() -> Vec<[f64; 2]> {
+    let special = [0.0, 5e-324, 1.5e-323, f64::MIN_POSITIVE, 1.0, 2f64.next_down(), 6.0, f64::MAX, f64::INFINITY];
+    let special: Vec<f64> = special.into_iter().flat_map(|x| [x, -x]).chain([f64::NAN]).collect();
+    let mut pairs: Vec<[f64; 2]> = special.iter().flat_map(|&a| special.iter().map(move |&b| [a, b])).collect();
+    for n in 1..20_000u64 {
+        let [a, b] = [0x9e37_79b9_7f4a_7c15u64, 0xd1b5_4a32_d192_ed03].map(|odd| f64::from_bits(n.wrapping_mul(odd)));
+        let (all_ones, unit) = (f64::from_bits(b.to_bits() | ((1 << 52) - 1)), f64::from_bits(a.to_bits() >> 52 << 52));
+        let middle = b.mul_add(a, b * (a.next_up() - a) / 2.0);
+        pairs.extend([[a, b], [middle, b], [unit, all_ones], [1.0, all_ones], [0.0, b], [-0.0, b], [a, 6.0]]);
+    }
+    pairs
+}
+
+#[test]
+fn strict_division_is_ieee_for_any_operands() {
+    let pairs = hard_divisions();
+    for backend in available(&[Cpu, Cuda, Hip]) {
+        let mut device = Device::open(&DeviceOptions { backend, strict: true, ..Default::default() }).unwrap();
+        let array = device.table("pairs", Layout::list(pairs.len(), 2), |[i, ..]| pairs[i as usize]).unwrap();
+        let divide = Launch::map("quotients", array.layout().interior(), |binder| {
+            let pair = binder.at(array);
+            pair.store(0, pair.load(0) / pair.load(1));
+        });
+        let program = device.prepare(vec![vec![divide]]).unwrap()[0];
+        device.run(program).unwrap();
+        for (&[a, b], found) in pairs.iter().zip(&device.snapshot(array, &[0]).unwrap()[0]) {
+            let is_right = found.to_bits() == (a / b).to_bits() || (found.is_nan() && (a / b).is_nan());
+            assert!(is_right, "{backend}: {a:e} / {b:e} gave {found:e}");
+        }
+    }
+}
+
 #[test]
 fn checked_mode_finds_nothing_in_any_golden_or_block_of_one() {
     fluxwall(&format!("test --checked --ranks 3 --backend {}", list(&[Cpu, Cuda, Hip])), &[]).ends(0);

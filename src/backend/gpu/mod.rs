@@ -8,6 +8,7 @@ mod hip;
 mod order;
 mod pattern;
 mod pieces;
+mod quotients;
 mod source;
 
 use std::collections::HashMap;

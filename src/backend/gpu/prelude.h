@@ -28,7 +28,9 @@ __device__ __forceinline__ double root(double x) {
 
 // Doubles that are not negative sort like their bits, so an integer atomic does; its result has no order.
 __device__ __forceinline__ void lower_to(double* least, double value) {
-    if (value < 1.7e308 && value < *(volatile double*)least) atomicMin((u64*)least, BITS(fabs(value)));
+    const bool is_lower = value < 1.7e308 && value < *(volatile double*)least;
+    const u64 bits = least_in_one_lane(is_lower ? BITS(fabs(value)) : ~0ull);
+    if (bits != ~0ull) atomicMin((u64*)least, bits);
 }
 
 // Sums of whole numbers are exact, so they have no order either.

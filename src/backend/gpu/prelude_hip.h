@@ -10,5 +10,7 @@ __device__ __forceinline__ double reciprocal_estimate(double x) { return __built
 
 __device__ __forceinline__ double inverse_root_estimate(double x) { return __builtin_amdgcn_rsq(x); }
 
-// Each lane adds its own part.
+// Each lane brings its own part to a reduction.
 __device__ __forceinline__ double gather_in_one_lane(double x) { return x; }
+
+__device__ __forceinline__ unsigned long long least_in_one_lane(unsigned long long x) { return x; }

@@ -7,7 +7,7 @@ use fluxwall_kernels::trace::{Access, Id, Kernel, Op, Reduction};
 use fluxwall_kernels::{Binary, Test, Unary};
 
 use super::pattern::{Form, MOST_PARTS, Pattern, THREADS};
-use super::{Vendor, pieces};
+use super::{Vendor, pieces, quotients};
 use crate::backend::Launch;
 
 /// From this many points on, arrays outgrow the cache, and strides are constants of the code. Smaller launches share
@@ -45,11 +45,14 @@ struct Writer<'a> {
     kernel: &'a Kernel,
     pattern: Pattern,
     written: &'a [bool],
+    groups_quotients: bool,
 }
 
 pub(super) fn source(launch: &Launch, form: Form, options: SourceOptions) -> String {
     let written = &launch.kernel.slots_where(Op::writes);
-    let writer = Writer { launch, kernel: &launch.kernel, pattern: form.pattern, written };
+    // AMD's IEEE division has no branch.
+    let groups_quotients = options.strict && options.vendor == Vendor::Cuda;
+    let writer = Writer { launch, kernel: &launch.kernel, pattern: form.pattern, written, groups_quotients };
     let body = match writer.pattern {
         Pattern::March { axis, .. } => writer.march(axis),
         Pattern::Map { parts: 2.. } => {
@@ -71,11 +74,32 @@ pub(super) fn source(launch: &Launch, form: Form, options: SourceOptions) -> Str
 impl Writer<'_> {
     fn body(&self) -> String {
         let mut carried = 0..;
-        let statements = self.kernel.ops.iter().enumerate().map(|(id, &op)| self.statement(id, op, &mut carried));
-        if self.kernel.ops.len() > pieces::HUGE {
-            return pieces::body(self.kernel, statements);
+        let (all, mut statement) =
+            (0..self.kernel.ops.len(), |id| self.statement(id, self.kernel.ops[id], &mut carried));
+        if all.len() > pieces::HUGE {
+            return pieces::body(self.kernel, all.map(statement));
         }
-        statements.flatten().map(|line| line + "\n").collect()
+        let lines: Vec<Option<String>> = if self.groups_quotients {
+            quotients::grouped(self.kernel)
+                .iter()
+                .map(|run| self.quotients(run).or_else(|| statement(run[0])))
+                .collect()
+        } else {
+            all.map(statement).collect()
+        };
+        lines.into_iter().flatten().map(|line| line + "\n").collect()
+    }
+
+    /// The statements of a run, if it is one of divisions.
+    fn quotients(&self, run: &[Id]) -> Option<String> {
+        let (flag, mut usual, mut again) = (format!("sure{}", run[0]), String::new(), String::new());
+        for &id in run {
+            let Op::Binary(Binary::Div, a, b) = self.kernel.ops[id] else { return None };
+            let (a, b) = (self.value(a), self.value(b));
+            _ = writeln!(usual, "double v{id} = usual_quotient({a}, {b}, {flag});");
+            _ = write!(again, "v{id} = any_quotient({a}, {b}); ");
+        }
+        Some(format!("bool {flag} = true;\n{usual}if (__builtin_expect(!{flag}, 0)) {{ {again}}}"))
     }
 
     fn march(&self, axis: usize) -> String {
