@@ -197,9 +197,11 @@ impl Launch {
         (self.over(core), shell)
     }
 
-    /// Cuts the box into equal parts along its last axis of more than one point.
+    /// Cuts the box into equal parts along its last axis of more than one point. A sweep's own axis is spared, since
+    /// each part would repeat the lead-in.
     pub fn slabs(&self, count: usize) -> Vec<Self> {
-        let axis = (0..3).rfind(|&axis| self.region.extent[axis] > 1).unwrap_or(0);
+        let is_free = |axis: usize| self.region.extent[axis] > 1 && self.kernel.sweep_axis != Some(axis);
+        let axis = (0..3).rfind(|&axis| is_free(axis)).unwrap_or(0);
         let edge = |slab: usize| self.region.start[axis] + (self.region.extent[axis] * slab / count) as i64;
         (0..count).map(|slab| self.over(self.region.along(axis, edge(slab)..edge(slab + 1)))).collect()
     }

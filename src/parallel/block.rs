@@ -26,7 +26,8 @@ impl Block {
             let thinnest = (0..3).filter(|&axis| cuts[axis] > 1).map(|axis| whole[axis] / cuts[axis]).min();
             let weight = |axis: usize| if axis == 0 { COST_OF_CUTTING_ROWS } else { 1 };
             let surface = (0..3).map(|axis| (cuts[axis] - 1) * weight(axis) * (grid.region().count() / whole[axis]));
-            (8usize.saturating_sub(thinnest.unwrap_or(8)), surface.sum::<usize>())
+            // The sweep along z is taken apart at the halo, which costs less in blocks that are long that way.
+            (8usize.saturating_sub(thinnest.unwrap_or(8)), surface.sum::<usize>(), cuts[2])
         };
         let blocks = Region::whole(choices.min_by_key(cost).expect("there is a rank"));
         let edge = |axis: usize, place: i64| (whole[axis] * place as usize / blocks.extent[axis]) as i64;
