@@ -67,7 +67,7 @@ impl Broadening {
             Self::Lindemann => 1.0.into(),
             Self::Troe { a, t3, t1, t2 } => {
                 let third = t2.map_or(0.0.into(), |t2| exp(temperature.recip() * -t2));
-                let log_centre = ln((decay(t3) * (1.0 - a) + decay(t1) * a + third).max(TINY));
+                let log_centre = ln((third + decay(t3) * (1.0 - a) + decay(t1) * a).max(TINY));
                 let f = log_centre / LN_10;
                 let x = log_pressure + (f * -0.67 - 0.4);
                 let width = (f * -1.27 + 0.75 + x * -0.14).square();

@@ -1,5 +1,6 @@
 //! The recorded form of a kernel, which backends compile.
 
+use super::Function;
 use crate::{Binary, Test, Unary};
 
 /// Position of an operation in [`Kernel::ops`]; it also names the operation's result.
@@ -63,6 +64,8 @@ pub enum Op {
         negate_addend: bool,
     },
     Select(Test<Id>, Id, Id),
+    /// Only [`Kernel::outlined`] makes these.
+    Call(Function, Id),
     /// The operand's value at the preceding point along the sweep axis.
     Previous(Id),
     Store(Access, Id),
@@ -99,6 +102,7 @@ impl Op {
                 Self::MulAdd { a: f(a), b: f(b), c: f(c), negate_product, negate_addend }
             }
             Self::Select(test, yes, no) => Self::Select(test.map(&mut f), f(yes), f(no)),
+            Self::Call(function, a) => Self::Call(function, f(a)),
             Self::Previous(a) => Self::Previous(f(a)),
             Self::Store(access, a) => Self::Store(access, f(a)),
             Self::Scatter { access, index, value } => Self::Scatter { access, index: f(index), value: f(value) },
@@ -137,7 +141,7 @@ impl Op {
 
     /// Whether this is a floating-point operation, as opposed to data movement or control.
     pub fn is_arithmetic(self) -> bool {
-        matches!(self, Self::Unary(..) | Self::Binary(..) | Self::MulAdd { .. } | Self::Select(..))
+        matches!(self, Self::Unary(..) | Self::Binary(..) | Self::MulAdd { .. } | Self::Select(..) | Self::Call(..))
     }
 }
 

@@ -5,10 +5,12 @@
 //! adds are fused here, once, so that every backend rounds alike.
 
 mod kernel;
+mod outline;
 mod passes;
 mod recorder;
 mod value;
 
 pub use kernel::{Access, Id, Kernel, Op, Reduction, Slot};
+pub use outline::Function;
 pub use recorder::trace;
 pub use value::{Field, Value};

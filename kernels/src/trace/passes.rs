@@ -13,7 +13,7 @@ pub(super) fn optimise(kernel: &mut Kernel) {
 }
 
 impl Kernel {
-    fn writes(&self) -> Vec<Id> {
+    pub(super) fn writes(&self) -> Vec<Id> {
         (0..self.ops.len()).filter(|&id| self.ops[id].writes().is_some()).collect()
     }
 
@@ -37,7 +37,7 @@ impl Kernel {
 }
 
 /// Keeps what some writes need. A variable that is read keeps its assignments, and they keep their blocks.
-fn keep(kernel: &mut Kernel, writes: &[Id]) {
+pub(super) fn keep(kernel: &mut Kernel, writes: &[Id]) {
     let ops = &kernel.ops;
     let mut also_needs = vec![Vec::new(); ops.len()];
     let mut open: Vec<Id> = Vec::new();

@@ -149,6 +149,7 @@ impl Interpreter {
                 Op::Begin(Some(test)) if !(0..length).any(holds(test)) => id = self.links[id],
                 Op::End(Some(test)) if (0..length).any(holds(test)) => id = self.links[id],
                 Op::Begin(_) | Op::End(_) => {}
+                Op::Call(..) => unreachable!("only GPUs outline"),
             }
             id += 1;
         }

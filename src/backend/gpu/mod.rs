@@ -4,11 +4,11 @@ mod audit;
 mod build;
 mod cache;
 mod cuda;
+mod groups;
 mod hip;
 mod order;
 mod pattern;
 mod pieces;
-mod quotients;
 mod source;
 
 use std::collections::HashMap;

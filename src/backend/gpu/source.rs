@@ -3,16 +3,21 @@
 use std::fmt::Write;
 use std::ops::RangeFrom;
 
-use fluxwall_kernels::trace::{Access, Id, Kernel, Op, Reduction};
+use fluxwall_kernels::trace::{Access, Function, Id, Kernel, Op, Reduction};
 use fluxwall_kernels::{Binary, Test, Unary};
 
 use super::pattern::{Form, MOST_PARTS, Pattern, THREADS};
-use super::{Vendor, pieces, quotients};
+use super::{Vendor, groups, pieces};
 use crate::backend::Launch;
 
 /// From this many points on, arrays outgrow the cache, and strides are constants of the code. Smaller launches share
 /// one kernel among all grids.
 const LARGE: usize = 1 << 19;
+/// With more arithmetic than this in every point, code outgrows an NVIDIA GPU's instruction cache, and its time follows
+/// its length. It is then kept short: `exp` and `ln` are calls.
+const LONG: usize = 8000;
+/// IEEE divisions that share one test for extreme operands.
+const QUOTIENTS_TOGETHER: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SourceOptions {
@@ -50,9 +55,14 @@ struct Writer<'a> {
 
 pub(super) fn source(launch: &Launch, form: Form, options: SourceOptions) -> String {
     let written = &launch.kernel.slots_where(Op::writes);
-    // AMD's IEEE division has no branch.
-    let groups_quotients = options.strict && options.vendor == Vendor::Cuda;
-    let writer = Writer { launch, kernel: &launch.kernel, pattern: form.pattern, written, groups_quotients };
+    let is_long = launch.kernel.least_arithmetic() > LONG || launch.kernel.ops.len() > pieces::HUGE;
+    // AMD's IEEE division has no branch, and its caches are others.
+    let [groups_quotients, calls] = [options.strict, is_long].map(|flag| flag && options.vendor == Vendor::Cuda);
+    let outlined = calls.then(|| launch.kernel.outlined());
+    let kernel = outlined.as_ref().unwrap_or(&launch.kernel);
+    let writer = Writer { launch, kernel, pattern: form.pattern, written, groups_quotients };
+    let functions: String =
+        Function::ALL.into_iter().filter(|_| calls).map(|function| writer.function(function)).collect();
     let body = match writer.pattern {
         Pattern::March { axis, .. } => writer.march(axis),
         Pattern::Map { parts: 2.. } => {
@@ -64,7 +74,7 @@ pub(super) fn source(launch: &Launch, form: Form, options: SourceOptions) -> Str
     };
     let (strict, checked) = (u8::from(options.strict), u8::from(options.checked));
     format!(
-        "#define STRICT {strict}\n#define CHECKED {checked}\n{}\n{}\n{}{body}}}\n",
+        "#define STRICT {strict}\n#define CHECKED {checked}\n{}\n{}\n{functions}{}{body}}}\n",
         options.vendor.prelude(),
         include_str!("prelude.h"),
         writer.head(form.resident_blocks)
@@ -72,6 +82,23 @@ pub(super) fn source(launch: &Launch, form: Form, options: SourceOptions) -> Str
 }
 
 impl Writer<'_> {
+    /// Defines a function, and its form for two arguments at once.
+    fn function(&self, function: Function) -> String {
+        let kernel = &function.kernel();
+        let writer = Writer { kernel, ..*self };
+        let line = |(id, &op): (Id, &Op)| match op {
+            Op::Load(_) => Some(format!("const double v{id} = x;\n")),
+            Op::Store(_, result) => Some(format!("return v{result};\n")),
+            _ => writer.statement(id, op, &mut (0..)).map(|line| line + "\n"),
+        };
+        let body: String = kernel.ops.iter().enumerate().filter_map(line).collect();
+        format!(
+            "__device__ __forceinline__ double {function:?}_inline(double x) {{\n{body}}}\n\
+             __device__ __noinline__ double {function:?}(double x) {{ return {function:?}_inline(x); }}\n\
+             __device__ __noinline__ double2 {function:?}(double x, double y) {{ return {{{function:?}_inline(x), {function:?}_inline(y)}}; }}\n"
+        )
+    }
+
     fn body(&self) -> String {
         let mut carried = 0..;
         let (all, mut statement) =
@@ -79,19 +106,30 @@ impl Writer<'_> {
         if all.len() > pieces::HUGE {
             return pieces::body(self.kernel, all.map(statement));
         }
-        let lines: Vec<Option<String>> = if self.groups_quotients {
-            quotients::grouped(self.kernel)
-                .iter()
-                .map(|run| self.quotients(run).or_else(|| statement(run[0])))
-                .collect()
-        } else {
-            all.map(statement).collect()
+        let most = |op: Op| match op {
+            Op::Binary(Binary::Div, ..) if self.groups_quotients => QUOTIENTS_TOGETHER,
+            Op::Call(Function::Exp, _) => 2,
+            _ => 1,
         };
-        lines.into_iter().flatten().map(|line| line + "\n").collect()
+        let lines =
+            |run: Vec<Id>| self.quotients(&run).or_else(|| self.paired_calls(&run)).or_else(|| statement(run[0]));
+        groups::runs(&self.kernel.ops, &most).into_iter().filter_map(lines).map(|line| line + "\n").collect()
     }
 
-    /// The statements of a run, if it is one of divisions.
+    /// The statements of a run, if it is one of two calls.
+    fn paired_calls(&self, run: &[Id]) -> Option<String> {
+        let [first, second] = run.try_into().ok()?;
+        let [Op::Call(function, a), Op::Call(_, b)] = [first, second].map(|id: Id| self.kernel.ops[id]) else {
+            return None;
+        };
+        Some(format!("const auto [v{first}, v{second}] = {function:?}({}, {});", self.value(a), self.value(b)))
+    }
+
+    /// The statements of a run, if it is one of IEEE divisions.
     fn quotients(&self, run: &[Id]) -> Option<String> {
+        if !self.groups_quotients {
+            return None;
+        }
         let (flag, mut usual, mut again) = (format!("sure{}", run[0]), String::new(), String::new());
         for &id in run {
             let Op::Binary(Binary::Div, a, b) = self.kernel.ops[id] else { return None };
@@ -244,6 +282,7 @@ impl Writer<'_> {
                 format!("fma({}{}, {}, {}{})", sign(negate_product), value(a), value(b), sign(negate_addend), value(c))
             }
             Op::Select(test, yes, no) => format!("{} ? {} : {}", self.test(test), value(yes), value(no)),
+            Op::Call(function, a) => format!("{function:?}({})", value(a)),
             Op::Get(variable) => value(variable),
             _ => unreachable!("{op:?} is a statement"),
         }

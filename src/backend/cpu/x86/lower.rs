@@ -177,6 +177,7 @@ impl Lowering<'_> {
                 self.fused([a, b, c], fused_forms(negate_product, negate_addend))
             }
             Op::Select(test, yes, no) => self.select(test, yes, no),
+            Op::Call(..) => unreachable!("only GPUs outline"),
             Op::Previous(a) => self.previous(a),
             Op::Store(access, a) => self.store(access, a),
             Op::Scatter { access, index, value } => self.scatter(access, index, value),
