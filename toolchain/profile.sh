@@ -7,7 +7,7 @@ out=runs/profile-$tool
 mkdir -p "$out"
 run=("${FLUXWALL:-fluxwall}" run --overwrite --out "$out/run" "$@")
 case $tool in
-  nsys) nsys profile --trace cuda,nvtx --stats true --force-overwrite true --output "$out/report" "${run[@]}" ;;
+  nsys) nsys profile --trace cuda,nvtx --sample none --cpuctxsw none --stats true --force-overwrite true --output "$out/report" "${run[@]}" ;;
   ncu) ncu --nvtx --nvtx-include step/ --launch-count 12 --set full --force-overwrite --export "$out/report" "${run[@]}" ;;
   rocprofv3) rocprofv3 --kernel-trace --marker-trace --stats --output-directory "$out" -- "${run[@]}" ;;
   sanitizer) compute-sanitizer --error-exitcode 1 "${run[@]}" ;;
