@@ -1,5 +1,6 @@
 //! Which launches of a program must wait for which. The others may share the device.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use fluxwall_kernels::trace::Op;
@@ -28,20 +29,27 @@ pub(super) struct Node {
 /// A program's graph, in an order in which it may also run one by one.
 ///
 /// A chain of small launches hides beside a large one only if it gets room before that fills the device, since blocks
-/// are not pre-empted. So small launches are urgent, and a large one waits for the small ones of lesser depth.
+/// are not pre-empted. So small launches are urgent, and a large one waits for the small ones of lesser depth. The
+/// driver starts ready nodes in this order, so the longest chain comes first.
 pub(super) fn graph(launches: &[&Launch]) -> Vec<Node> {
-    let mut depths: Vec<usize> = Vec::new();
-    for earlier in predecessors(launches, |_, _| false) {
-        depths.push(earlier.iter().map(|&other| depths[other] + 1).max().unwrap_or(0));
-    }
+    let [depths, heights] = chains(&predecessors(launches, |_, _| false));
     let mut order = Vec::from_iter(0..launches.len());
-    order.sort_by_key(|&launch| (depths[launch], !is_small(launches[launch])));
+    order.sort_by_key(|&launch| (depths[launch], Reverse(heights[launch])));
     let sorted: Vec<&Launch> = order.iter().map(|&launch| launches[launch]).collect();
     let gives_way = |own: usize, other: usize| {
         !is_small(sorted[own]) && is_small(sorted[other]) && depths[order[other]] < depths[order[own]]
     };
     let node = |(after, &launch)| Node { launch, after, is_urgent: is_small(launches[launch]) };
     predecessors(&sorted, gives_way).into_iter().zip(&order).map(node).collect()
+}
+
+/// For each launch, the length of the longest chain that leads to it, and of the longest that follows it.
+fn chains(predecessors: &[Vec<usize>]) -> [Vec<usize>; 2] {
+    let [mut before, mut after] = [(); 2].map(|()| vec![0; predecessors.len()]);
+    let edges = || predecessors.iter().enumerate().flat_map(|(own, all)| all.iter().map(move |&other| (own, other)));
+    edges().for_each(|(own, earlier)| before[own] = before[own].max(before[earlier] + 1));
+    edges().rev().for_each(|(own, earlier)| after[earlier] = after[earlier].max(after[own] + 1));
+    [before, after]
 }
 
 /// For each launch, the earlier ones that it follows: those it conflicts with, and those it gives way to. Reductions
@@ -105,7 +113,7 @@ mod tests {
 
     #[test]
     fn a_large_launch_waits_for_small_ones_of_lesser_depth() {
-        let nodes = graph_of(&[(1 << 20, 0, 1), (1 << 20, 1, 2), (4, 3, 4), (4, 4, 5)]);
-        assert_eq!(nodes, [(2, vec![]), (0, vec![]), (3, vec![0]), (1, vec![1, 0])]);
+        let nodes = graph_of(&[(1 << 20, 0, 1), (1 << 20, 1, 2), (4, 3, 4), (4, 4, 5), (4, 5, 3)]);
+        assert_eq!(nodes, [(2, vec![]), (0, vec![]), (3, vec![0]), (1, vec![1, 0]), (4, vec![2])]);
     }
 }
