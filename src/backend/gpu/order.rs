@@ -8,6 +8,9 @@ use fluxwall_kernels::trace::Op;
 use super::pattern::is_small;
 use crate::backend::Launch;
 
+/// Launches that may start side by side. A further branch costs the driver more than it saves.
+const MOST_BRANCHES: usize = 3;
+
 /// The last launch that wrote a component of an array, and those that have read it since.
 #[derive(Default)]
 struct Uses {
@@ -29,18 +32,15 @@ pub(super) struct Node {
 /// A program's graph, in an order in which it may also run one by one.
 ///
 /// A chain of small launches hides beside a large one only if it gets room before that fills the device, since blocks
-/// are not pre-empted. So small launches are urgent, and a large one waits for the small ones of lesser depth. The
-/// driver starts ready nodes in this order, so the longest chain comes first.
+/// are not pre-empted. So small launches are urgent, and of those at one depth the longest chain starts first.
 pub(super) fn graph(launches: &[&Launch]) -> Vec<Node> {
-    let [depths, heights] = chains(&predecessors(launches, |_, _| false));
+    let [depths, heights] = chains(&predecessors(launches, |_| false));
     let mut order = Vec::from_iter(0..launches.len());
     order.sort_by_key(|&launch| (depths[launch], Reverse(heights[launch])));
     let sorted: Vec<&Launch> = order.iter().map(|&launch| launches[launch]).collect();
-    let gives_way = |own: usize, other: usize| {
-        !is_small(sorted[own]) && is_small(sorted[other]) && depths[order[other]] < depths[order[own]]
-    };
+    let is_surplus = |own: usize| own >= MOST_BRANCHES && depths[order[own - MOST_BRANCHES]] == depths[order[own]];
     let node = |(after, &launch)| Node { launch, after, is_urgent: is_small(launches[launch]) };
-    predecessors(&sorted, gives_way).into_iter().zip(&order).map(node).collect()
+    predecessors(&sorted, is_surplus).into_iter().zip(&order).map(node).collect()
 }
 
 /// For each launch, the length of the longest chain that leads to it, and of the longest that follows it.
@@ -52,13 +52,13 @@ fn chains(predecessors: &[Vec<usize>]) -> [Vec<usize>; 2] {
     [before, after]
 }
 
-/// For each launch, the earlier ones that it follows: those it conflicts with, and those it gives way to. Reductions
-/// commute, and only the host reads their results.
-fn predecessors(launches: &[&Launch], gives_way: impl Fn(usize, usize) -> bool) -> Vec<Vec<usize>> {
+/// For each launch, the earlier ones that it follows: those it conflicts with, and the one before it if it `queues`.
+/// Reductions commute, and only the host reads their results.
+fn predecessors(launches: &[&Launch], queues: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
     let mut uses: HashMap<(usize, usize), Uses> = HashMap::new();
     let mut ancestors: Vec<Vec<bool>> = Vec::new();
     let direct = |(own, launch): (usize, &&Launch)| {
-        let mut earlier = Vec::from_iter((0..own).filter(|&other| gives_way(own, other)));
+        let mut earlier = Vec::from_iter(queues(own).then(|| own - 1));
         for &op in launch.kernel.ops.iter().filter(|op| !matches!(op, Op::Reduce(..))) {
             let Some(access) = op.reads().or(op.writes()) else { continue };
             let uses = uses.entry(launch.bindings[access.slot].component(access)).or_default();
@@ -90,13 +90,13 @@ fn predecessors(launches: &[&Launch], gives_way: impl Fn(usize, usize) -> bool) 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::backend::{Device, Layout, Region};
+    use crate::backend::{Device, Layout};
 
-    /// Each launch copies some points from one component to another. Gives each node's launch and predecessors.
-    fn graph_of(copies: &[(usize, usize, usize)]) -> Vec<(usize, Vec<usize>)> {
-        let array = Device::dry().allocate("array", Layout::list(1 << 20, 6)).unwrap();
-        let copy = |&(points, from, to): &(usize, usize, usize)| {
-            Launch::map("copy", Region::whole([points, 1, 1]), |binder| {
+    /// Each launch copies one component to another. Gives each node's launch and predecessors.
+    fn graph_of(copies: &[(usize, usize)]) -> Vec<(usize, Vec<usize>)> {
+        let array = Device::dry().allocate("array", Layout::list(4, 6)).unwrap();
+        let copy = |&(from, to): &(usize, usize)| {
+            Launch::map("copy", array.layout().interior(), |binder| {
                 let value = binder.at(array).load(from);
                 binder.starting_at(array, to).store(0, value);
             })
@@ -106,14 +106,14 @@ mod tests {
     }
 
     #[test]
-    fn only_true_conflicts_order_small_launches() {
-        let nodes = graph_of(&[(4, 0, 1), (4, 0, 2), (4, 1, 3), (4, 3, 0)]);
+    fn only_true_conflicts_order_a_few_launches() {
+        let nodes = graph_of(&[(0, 1), (0, 2), (1, 3), (3, 0)]);
         assert_eq!(nodes, [(0, vec![]), (1, vec![]), (2, vec![0]), (3, vec![2, 1])]);
     }
 
     #[test]
-    fn a_large_launch_waits_for_small_ones_of_lesser_depth() {
-        let nodes = graph_of(&[(1 << 20, 0, 1), (1 << 20, 1, 2), (4, 3, 4), (4, 4, 5), (4, 5, 3)]);
-        assert_eq!(nodes, [(2, vec![]), (0, vec![]), (3, vec![0]), (1, vec![1, 0]), (4, vec![2])]);
+    fn the_longest_chain_starts_first_and_a_fourth_branch_queues() {
+        let nodes = graph_of(&[(0, 1), (0, 2), (0, 3), (0, 4), (4, 5)]);
+        assert_eq!(nodes, [(3, vec![]), (0, vec![]), (1, vec![]), (2, vec![2]), (4, vec![0])]);
     }
 }
