@@ -41,7 +41,8 @@ __device__ __forceinline__ double usual_quotient(double a, double b, bool& sure)
     const double estimate = __hiloint2double(__double2hiint(reciprocal_estimate(b)), 1), e = fma(-b, estimate, 1.0);
     const double near = fma(estimate, fma(e, e, e), estimate), r = fma(near, fma(-b, near, 1.0), near);
     const double first = a * r, q = fma(r, fma(-b, first, a), first);
-    const bool is_normal = (size_of(a) >= size_of(0x1p-969)) & (size_of(b) >= 0.0f) & (size_of(q) > size_of(0x1p-1022));
+    const bool is_normal = (size_of(a) >= size_of(0x1p-969)) & (size_of(b) < size_of(0x1p1016))
+                           & (size_of(q) > size_of(0x1p-1022));
     sure &= is_normal | (a == 0.0 && first == 0.0);
     return copysign(q, first);
 }
