@@ -119,10 +119,6 @@ impl Layout {
         self.without((axis + 1) % 3).without((axis + 2) % 3)
     }
 
-    pub fn varies(&self) -> [bool; 3] {
-        self.cells.map(|cells| cells.is_some())
-    }
-
     pub fn interior(&self) -> Region {
         Region::whole(self.cells.map(|cells| cells.unwrap_or(1)))
     }
