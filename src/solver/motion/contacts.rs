@@ -6,6 +6,7 @@
 use std::f64::consts::PI;
 
 use nalgebra::Vector3;
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Pose, Stride};
@@ -70,23 +71,26 @@ impl Contacts<'_> {
             found.dedup();
             found
         };
-        let mut pairs = Vec::new();
-        for &ball in &balls {
-            let later = around(self.poses[ball].position, size).into_iter().filter(|&other| other > ball);
-            pairs.extend(later.map(|other| (ball, Other::Ball(other))));
-            let sides = (0..6).filter(|side| self.law.walls[side / 2][side % 2]);
-            pairs.extend(sides.map(|side| (ball, Other::Side(side / 2, side % 2))));
-        }
+        let is_near = |(ball, other): &(usize, Other)| {
+            self.overlap(*ball, other, [&Track::default(); 2], self.dt / 2.0).0 > -margin
+        };
+        let of_ball = |&ball: &usize| {
+            let later = around(self.poses[ball].position, size).into_iter().filter(move |&other| other > ball);
+            let sides =
+                (0..6).filter(|side| self.law.walls[side / 2][side % 2]).map(|side| Other::Side(side / 2, side % 2));
+            later.map(Other::Ball).chain(sides).map(move |other| (ball, other)).filter(is_near)
+        };
+        let mut pairs: Vec<(usize, Other)> = balls.par_iter().with_min_len(64).flat_map_iter(of_ball).collect();
         for other in others {
             let (body, pose) = (&self.case.bodies[other], &self.strides[other].middle);
             let is_bounded = body.shape.is_ball() && !body.is_inside_out();
             let near = if is_bounded { around(pose.position, pose.radius + size) } else { balls.clone() };
             pairs.extend(
-                near.into_iter().map(|ball| (ball, Other::Body(other, pose.place(body, &motions[other]).into()))),
+                near.into_iter()
+                    .map(|ball| (ball, Other::Body(other, pose.place(body, &motions[other]).into())))
+                    .filter(is_near),
             );
         }
-        let untouched = Track::default();
-        pairs.retain(|(ball, other)| self.overlap(*ball, other, [&untouched; 2], self.dt / 2.0).0 > -margin);
         pairs
     }
 

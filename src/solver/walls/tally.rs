@@ -14,6 +14,9 @@ use crate::case::Case;
 use crate::geometry::{Vector, norm};
 use crate::parallel::{Adder, Ranks, ordered_sums};
 
+/// The fewest pieces that are worth a thread.
+const GRAIN: usize = 1 << 11;
+
 /// A body's exchange with the fluid, averaged over a step. In planar 2D it is per unit depth.
 #[derive(Clone, Debug, Default)]
 pub struct BodyLoad {
@@ -231,11 +234,9 @@ impl Tally {
     pub fn loads(&self, case: &Case, ranks: &Ranks) -> Vec<BodyLoad> {
         let count = 13 + self.masses;
         let sums = ordered_sums(ranks, count * case.bodies.len(), |adder| {
-            let mut first = 0;
-            for own in self.pieces.chunk_by(|a, b| a.body == b.body) {
-                self.add_body(adder, own[0].body * count, own, first);
-                first += own.len();
-            }
+            adder.in_groups(count, GRAIN * case.bodies.len() / self.pieces.len().max(1), |body, adder| {
+                self.add_body(adder, body)
+            });
         });
         sums.chunks(count).map(|sums| BodyLoad::from_sums(case, sums)).collect()
     }
@@ -255,7 +256,9 @@ impl Tally {
             .collect()
     }
 
-    fn add_body(&self, adder: &mut Adder, sum: usize, pieces: &[Piece], first: usize) {
+    fn add_body(&self, adder: &mut Adder, body: usize) {
+        let [first, end] = [body, body + 1].map(|body| self.pieces.partition_point(|piece| piece.body < body));
+        let pieces = &self.pieces[first..end];
         let over = |part: usize| {
             pieces.iter().zip(&self.part(part)[first..]).map(|(piece, value)| (piece, value * piece.area))
         };
@@ -264,15 +267,15 @@ impl Tally {
         for axis in 0..self.dims {
             let pressed = || over(pressure).map(move |(piece, force)| -piece.facing[axis] * force);
             let total = || over(self.masses + axis).map(|(piece, gained)| (piece, -gained));
-            adder.add(sum + axis, pressed());
-            adder.add(sum + 3 + axis, total().zip(pressed()).map(|((_, total), pressed)| total - pressed));
+            adder.add(axis, pressed());
+            adder.add(3 + axis, total().zip(pressed()).map(|((_, total), pressed)| total - pressed));
             let [next, last] = [(axis + 1) % 3, (axis + 2) % 3];
-            adder.add(sum + 6 + next, total().map(|(piece, force)| piece.arm[last] * force));
-            adder.add(sum + 6 + last, total().map(|(piece, force)| -piece.arm[next] * force));
+            adder.add(6 + next, total().map(|(piece, force)| piece.arm[last] * force));
+            adder.add(6 + last, total().map(|(piece, force)| -piece.arm[next] * force));
         }
-        adder.add(sum + 9, pieces.iter().map(|piece| piece.area * piece.share));
-        adder.add(sum + 10, over(energy).map(|(_, gained)| -gained));
-        adder.add(sum + 11, over(temperature).map(|(piece, weighted)| weighted * piece.share));
-        (0..self.masses).for_each(|mass| adder.add(sum + 13 + mass, over(mass).map(|(_, gained)| gained)));
+        adder.add(9, pieces.iter().map(|piece| piece.area * piece.share));
+        adder.add(10, over(energy).map(|(_, gained)| -gained));
+        adder.add(11, over(temperature).map(|(piece, weighted)| weighted * piece.share));
+        (0..self.masses).for_each(|mass| adder.add(13 + mass, over(mass).map(|(_, gained)| gained)));
     }
 }

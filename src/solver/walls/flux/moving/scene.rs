@@ -3,6 +3,7 @@
 use fluxwall_kernels::math::{cross, dot, round, scaled, zip_with};
 use fluxwall_kernels::trace::{Field, Value};
 use fluxwall_kernels::{Real, Test};
+use rayon::prelude::*;
 
 use super::super::band::marked_layers;
 use super::axes::{TILE, Tiling};
@@ -17,6 +18,8 @@ use crate::solver::Pose;
 use crate::solver::columns::{Column, Columns, load_each};
 use crate::solver::walls::lists::{WallColumns, per_body, wall_columns, with_room};
 
+/// The most tiles that one thread sums over. Their patches' sums stay exact.
+pub(super) const LONGEST_RUN: usize = 4;
 /// The gap that a free body keeps to a side of the domain that it can hit, in cell widths.
 const SIDE_GAP: f64 = 0.5;
 
@@ -98,12 +101,16 @@ pub(super) struct Scene {
     stretches: [Vec<Vec<[f64; 2]>>; 3],
     /// How far from a body its distance is needed, in cell diagonals.
     pub sight: f64,
+    /// The same in m, for the largest cell.
+    margin: f64,
     /// Per tile, its first entry.
     starts: Buffer,
-    /// Per entry, a body and the first slot of a tile near it.
-    pub entries: Buffer,
-    /// The host's copy of each entry's body.
-    pub entry_bodies: Vec<usize>,
+    /// Per entry, a body that is near the tile.
+    entries: Buffer,
+    /// Per run of tiles that follow each other and are near a body: that body, and the run's first slot and end.
+    pub runs: Buffer,
+    /// The host's copy of each run's body.
+    pub run_bodies: Vec<usize>,
 }
 
 fn stretches(case: &Case, block: &Block, tiling: Tiling, a: usize) -> Vec<Vec<[f64; 2]>> {
@@ -116,28 +123,56 @@ fn stretches(case: &Case, block: &Block, tiling: Tiling, a: usize) -> Vec<Vec<[f
     sources.chunks(TILE).map(|tile| tile.chunk_by(|a, b| a.abs_diff(*b) <= 1).map(stretch).collect()).collect()
 }
 
+/// From each body's tiles: each tile's first entry, then the end; and the entries' bodies, in order within a tile.
+fn by_tile(near: &[Vec<usize>], tiles: usize) -> (Vec<f64>, Vec<f64>) {
+    let mut ends = vec![0; tiles + 1];
+    near.iter().flatten().for_each(|&tile| ends[tile] += 1);
+    (1..ends.len()).for_each(|tile| ends[tile] += ends[tile - 1]);
+    let mut entries = vec![0.0; ends[tiles]];
+    for (body, tile) in near.iter().enumerate().rev().flat_map(|(body, own)| own.iter().map(move |&tile| (body, tile)))
+    {
+        ends[tile] -= 1;
+        entries[ends[tile]] = body as f64;
+    }
+    (ends.into_iter().map(|start| start as f64).collect(), entries)
+}
+
+/// Overwrites a list, which goes on with zeros. It tells whether the list had to move to a larger array.
+fn send(list: &mut Buffer, name: &'static str, mut columns: Vec<Vec<f64>>, device: &mut Device) -> Result<bool> {
+    let outgrows = columns[0].len() >= list.layout().interior().count();
+    if outgrows {
+        device.release(*list);
+        *list = device.allocate(name, Layout::list(with_room(columns[0].len()), columns.len()))?;
+    }
+    columns.iter_mut().for_each(|column| column.resize(list.layout().interior().count(), 0.0));
+    device.restore(*list, 0, &columns).map(|()| outgrows)
+}
+
 impl Scene {
     pub fn new(case: &Case, block: &Block, tiling: Tiling, poses: &[&Pose], device: &mut Device) -> Result<Self> {
         let ((lattices, distances), all) =
             (Lattice::all(case, case.motions(), device)?, Vec::from_iter(0..poses.len()));
-        let mut columns = Columns::new(&all);
+        let (mut columns, sight) = (Columns::new(&all), f64::from(marked_layers(case)));
+        let widest = |a: usize| case.grid.axes[a].faces.windows(2).map(|pair| pair[1] - pair[0]).fold(0.0, f64::max);
         Ok(Self {
+            margin: sight * norm([0, 1, 2].map(|a| if a < case.grid.dims { widest(a) } else { 0.0 })),
             columns: BodyColumns::new(case, &lattices, poses, &mut columns),
             bodies: columns.into_list("bodies", device)?,
             stretches: [0, 1, 2].map(|a| stretches(case, block, tiling, a)),
-            sight: f64::from(marked_layers(case)),
+            sight,
             starts: device.allocate("tile_starts", Layout::list(tiling.counts().iter().product::<usize>() + 1, 1))?,
-            entries: device.allocate("tile_entries", Layout::list(0, 2))?,
-            entry_bodies: Vec::new(),
+            entries: device.allocate("tile_entries", Layout::list(0, 1))?,
+            runs: device.allocate("tile_runs", Layout::list(0, 3))?,
+            run_bodies: Vec::new(),
             tiling,
             lattices,
             distances,
         })
     }
 
-    /// The tiles within some distance of a body.
-    fn tiles_near(&self, case: &Case, body: usize, pose: &Pose, margin: f64) -> Vec<usize> {
-        let reach = if case.bodies[body].is_inside_out() { f64::INFINITY } else { pose.radius + margin };
+    /// The tiles within sight of a body, in order.
+    fn tiles_near(&self, case: &Case, body: usize, pose: &Pose) -> Vec<usize> {
+        let reach = if case.bodies[body].is_inside_out() { f64::INFINITY } else { pose.radius + self.margin };
         let [xs, ys, zs] = [0, 1, 2].map(|a| {
             let gap = |&[middle, half]: &[f64; 2]| {
                 (case.grid.axes[a].nearest_image(pose.position[a] - middle).abs() - half).max(0.0)
@@ -154,33 +189,23 @@ impl Scene {
         tiles
     }
 
-    /// Sends the poses to the device. It tells whether the entries had to move to a larger array.
+    /// Sends the poses to the device. It tells whether a list had to move to a larger array.
     pub fn place(&mut self, case: &Case, poses: &[&Pose], device: &mut Device) -> Result<bool> {
-        let widest =
-            |a: usize| (0..case.grid.axes[a].cells() as i64).map(|i| case.grid.axes[a].width(i)).fold(0.0, f64::max);
-        let margin = self.sight * norm([0, 1, 2].map(|a| if a < case.grid.dims { widest(a) } else { 0.0 }));
-        let near: Vec<Vec<usize>> =
-            (0..poses.len()).map(|body| self.tiles_near(case, body, poses[body], margin)).collect();
-        let mut starts = vec![0; self.starts.layout().interior().count() + 1];
-        near.iter().flatten().for_each(|&tile| starts[tile + 2] += 1);
-        (2..starts.len()).for_each(|tile| starts[tile] += starts[tile - 1]);
-        let count = starts[starts.len() - 1];
-        let outgrows = count >= self.entries.layout().interior().count();
-        if outgrows {
-            device.release(self.entries);
-            self.entries = device.allocate("tile_entries", Layout::list(with_room(count), 2))?;
+        let bodies = (0..poses.len()).into_par_iter().with_min_len(64);
+        let near: Vec<Vec<usize>> = bodies.map(|body| self.tiles_near(case, body, poses[body])).collect();
+        let (starts, entries) = by_tile(&near, self.tiling.counts().iter().product());
+        let mut runs = vec![Vec::new(); 3];
+        self.run_bodies.clear();
+        for (body, tiles) in near.iter().enumerate() {
+            for run in tiles.chunk_by(|a, b| a + 1 == *b).flat_map(|run| run.chunks(LONGEST_RUN)) {
+                let row = [body, run[0] * self.tiling.rows(), (run[0] + run.len()) * self.tiling.rows()];
+                runs.iter_mut().zip(row).for_each(|(column, value)| column.push(value as f64));
+                self.run_bodies.push(body);
+            }
         }
-        let mut entries = vec![vec![0.0; self.entries.layout().interior().count()]; 2];
-        self.entry_bodies.resize(count, 0);
-        for (body, &tile) in
-            near.iter().enumerate().flat_map(|(body, tiles)| tiles.iter().map(move |tile| (body, tile)))
-        {
-            let entry = starts[tile + 1];
-            (entries[0][entry], entries[1][entry]) = (body as f64, (tile * self.tiling.rows()) as f64);
-            (self.entry_bodies[entry], starts[tile + 1]) = (body, entry + 1);
-        }
-        device.restore(self.entries, 0, &entries)?;
-        device.restore(self.starts, 0, &[starts.into_iter().map(|start| start as f64).collect()])?;
+        let outgrows = send(&mut self.entries, "tile_entries", vec![entries], device)?
+            | send(&mut self.runs, "tile_runs", runs, device)?;
+        device.restore(self.starts, 0, &[starts])?;
         let all = Vec::from_iter(0..poses.len());
         let mut columns = Columns::new(&all);
         BodyColumns::new(case, &self.lattices, poses, &mut columns);

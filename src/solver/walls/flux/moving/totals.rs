@@ -1,4 +1,4 @@
-//! Sums the patches' tallies for each body and tile on the device, so that the host's work follows the bodies' number.
+//! Sums the patches' tallies for each body and run of tiles on the device, so that the host's work follows the bodies' number.
 //!
 //! Each term is split into two whole numbers of small parts of its scale. Their sums are exact and have no order.
 
@@ -7,9 +7,10 @@ use fluxwall_kernels::math::{cross, dot, round, scaled, zip_with};
 use fluxwall_kernels::trace::{Field, Value};
 use rayon::prelude::*;
 
+use super::axes::TILE;
 use super::census::Census;
 use super::cuts::Cuts;
-use super::scene::Scene;
+use super::scene::{LONGEST_RUN, Scene};
 use super::tables::{Table, Workshop};
 use crate::backend::{Buffer, Device, Launch, Layout, Purpose};
 use crate::case::Case;
@@ -18,7 +19,7 @@ use crate::solver::columns::{Column, load_each};
 use crate::solver::walls::tally::{BodyLoad, OPENING_TERMS, Tally, opening_terms};
 use crate::{Error, Result};
 
-/// The parts of a scale in the leading number, and the parts of that in the other. Sums are exact up to terms of 2²⁸ scales.
+/// The parts of a scale in the leading number, and the parts of that in the other. Sums are exact up to terms of 2²⁶ scales.
 const PARTS: [f64; 2] = [(1u64 << 16) as f64, (1u64 << 40) as f64];
 
 pub(super) struct Totals {
@@ -27,7 +28,7 @@ pub(super) struct Totals {
     /// Per term, the leading parts in one unit of it.
     factors: Vec<f64>,
     factor_buffer: Buffer,
-    /// Per entry of the scene.
+    /// Per run of the scene.
     sums: Buffer,
     values: Vec<f64>,
 }
@@ -81,7 +82,7 @@ impl Totals {
             scales(shop.case).iter().map(|&scale| libm::ldexp(PARTS[0], -libm::frexp(scale).1)).collect();
         let factor_buffer = shop.allocate("factors", Layout::scalars(factors.len()))?;
         shop.device.write_scalars(factor_buffer, &factors)?;
-        let layout = Layout::list(shop.scene.entries.layout().interior().count(), 2 * factors.len());
+        let layout = Layout::list(shop.scene.runs.layout().interior().count(), 2 * factors.len());
         let sums = shop.device.allocate_for(Purpose::Report, "body_sums", layout)?;
         shop.arrays.push(sums);
         let owners = shop.table("flux_wall_owners", shop.room[0], |binder, cells, out| {
@@ -93,27 +94,26 @@ impl Totals {
 
     pub fn launch(&self, case: &Case, (scene, census): (&Scene, &Census), cuts: &Table<Cuts>, tally: &Tally) -> Launch {
         Launch::map("body_totals", self.sums.layout().interior(), |binder| {
-            let (entry, before, rows) = (binder.at(scene.entries), census.before(binder), census.tiling.rows() as f64);
-            let (body, [first, end]) = (entry.load(0), [0.0, rows].map(|slots| before(entry.load(1) + slots)));
+            let (run, before, rows) = (binder.at(scene.runs), census.before(binder), census.tiling.rows());
+            let (body, [first, end]) = (run.load(0), [1, 2].map(|end| before(run.load(end))));
             let (owners, cuts, (means, count)) = (self.owners.bind(binder), cuts.bind(binder), tally.of_step(binder));
             let (factors, none) = (
                 binder.at(self.factor_buffer).load_all(0..self.factors.len()),
                 vec![0.0.into(); 2 * self.factors.len()],
             );
             let sums = Value::when(first.below(end), &none, || {
-                let mut sums =
-                    Value::iterate(rows as usize * super::axes::TILE, &[&none[..], &[first]].concat(), |known| {
-                        let (&patch, sums) = known.split_last().expect("it was put last");
-                        let is_own = (owners.get(patch, |owner| *owner) - body).abs().below(0.5);
-                        let terms = terms(case, cuts.of(patch), cuts.columns, &means.indexed(patch).load_all(0..count));
-                        let split = |(term, &factor): (Value, &Value)| {
-                            let parts = is_own.select(term * factor, 0.0);
-                            [round(parts), round((parts - round(parts)) * PARTS[1])]
-                        };
-                        let added =
-                            terms.into_iter().zip(&factors).flat_map(split).zip(sums).map(|(term, &sum)| sum + term);
-                        (added.chain([patch + 1.0]).collect(), (patch + 1.0).below(end))
-                    });
+                let mut sums = Value::iterate(LONGEST_RUN * rows * TILE, &[&none[..], &[first]].concat(), |known| {
+                    let (&patch, sums) = known.split_last().expect("it was put last");
+                    let is_own = (owners.get(patch, |owner| *owner) - body).abs().below(0.5);
+                    let terms = terms(case, cuts.of(patch), cuts.columns, &means.indexed(patch).load_all(0..count));
+                    let split = |(term, &factor): (Value, &Value)| {
+                        let parts = is_own.select(term * factor, 0.0);
+                        [round(parts), round((parts - round(parts)) * PARTS[1])]
+                    };
+                    let added =
+                        terms.into_iter().zip(&factors).flat_map(split).zip(sums).map(|(term, &sum)| sum + term);
+                    (added.chain([patch + 1.0]).collect(), (patch + 1.0).below(end))
+                });
                 sums.pop();
                 sums
             });
@@ -126,9 +126,9 @@ impl Totals {
         let bodies = case.bodies.len();
         let mut totals = vec![0; 2 * self.factors.len() * bodies];
         let columns = totals.par_chunks_mut(bodies).zip(self.values.par_chunks(self.sums.layout().pitch()));
-        columns.with_min_len((1 << 16) / scene.entry_bodies.len().max(1)).for_each(|(totals, sums)| {
+        columns.with_min_len((1 << 16) / scene.run_bodies.len().max(1)).for_each(|(totals, sums)| {
             scene
-                .entry_bodies
+                .run_bodies
                 .iter()
                 .zip(sums)
                 .for_each(|(&body, &sum)| totals[body] = i64::wrapping_add(totals[body], sum as i64));
