@@ -41,12 +41,16 @@ fn part_cell(case: &Case, block: &Block, cells: &CutCells, cell: Cell) -> Option
             patch.facing,
         )
     });
-    let most = case.grid.widths(cell).map(|width| width * (0.5 - CLEARANCE));
-    Some(PartCell {
-        position: block.region.position(cell),
-        fluid: cut.fluid,
-        sample: std::array::from_fn(|a| case.grid.centre(cell)[a] + clear[a].clamp(-most[a], most[a])),
-    })
+    let in_domain = |a: usize| {
+        let (axis, x) = (&case.grid.axes[a], case.grid.centre(cell)[a] + clear[a]);
+        let (low, high) = (axis.faces[0], axis.faces[axis.cells()]);
+        if axis.is_periodic() && !(low..=high).contains(&x) {
+            x - axis.length().copysign(x - low)
+        } else {
+            x.clamp(low, high)
+        }
+    };
+    Some(PartCell { position: block.region.position(cell), fluid: cut.fluid, sample: std::array::from_fn(in_domain) })
 }
 
 impl Occupancy {

@@ -80,9 +80,9 @@ fn only_a_ball_with_the_flux_wall_spins() {
         (square, "only a circle or a sphere"),
         (json!({"patch_ib.1.slip": true}), "slips"),
         (json!({"ib_flux_wall": false}), "needs the flux wall"),
-        (json!({"patch_ib.1.angular_vel.1": 1}), "spins about z"),
-        (json!({"patch_ib.1.angular_vel.3": "2*t"}), "takes a number"),
-        (json!({"cyl_coord": true, "bc_y.beg": "reflective", "bc_y.end": "slip_wall"}), "no swirl"),
+        (json!({"patch_ib.1.angular_vel.1": 1}), "turns by `angular_vel(3)`"),
+        (json!({"patch_ib.1.angular_vel.3": "2*t"}), "a formula needs `moving_ibm`"),
+        (json!({"cyl_coord": true, "bc_y.beg": "reflective", "bc_y.end": "slip_wall"}), "only moves along x"),
     ];
     for (change, cure) in mistakes {
         assert_is_refused(spinning.clone().with(change), &["angular_vel", cure]);
