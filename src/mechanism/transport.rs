@@ -7,9 +7,9 @@ use nalgebra::{DMatrix, DVector};
 use serde::Deserialize;
 
 use super::collision::Integrals;
+use super::units::AVOGADRO;
 
 const BOLTZMANN: f64 = 1.380649e-23;
-const AVOGADRO: f64 = 6.02214076e26;
 const VACUUM_PERMITTIVITY: f64 = 8.854187812773345e-12;
 const DEBYE: f64 = 1e-21 / 299_792_458.0;
 const ANGSTROM: f64 = 1e-10;

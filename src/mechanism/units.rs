@@ -15,7 +15,8 @@ const LENGTH: Dimension = [0.0, 1.0, 0.0, 0.0, 0.0];
 const TIME: Dimension = [0.0, 0.0, 1.0, 0.0, 0.0];
 const QUANTITY: Dimension = [0.0, 0.0, 0.0, 1.0, 0.0];
 const TEMPERATURE: Dimension = [0.0, 0.0, 0.0, 0.0, 1.0];
-const AVOGADRO: f64 = 6.02214076e26;
+/// Per kmol.
+pub(super) const AVOGADRO: f64 = 6.02214076e26;
 
 /// Each unit in kg, m, s, kmol and K.
 const UNITS: [(&str, f64, Dimension); 19] = [
